@@ -1,0 +1,1 @@
+"""Find moments in video."""

@@ -1,0 +1,59 @@
+"""What every reader produces: one record type for each task. Times are seconds from the video's start."""
+
+from dataclasses import dataclass
+
+Span = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Video:
+    """An annotated video. One with a `problem` is never encoded, and its test items count as misses."""
+
+    id: str
+    duration_seconds: float = 0.0
+    file: str | None = None  # below the data set's folder
+    sha256: str | None = None
+    group: str | None = None  # videos of one group never lie on both sides of a split
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    """A sentence and the one or more spans that it describes."""
+
+    id: str
+    video: str
+    sentence: str
+    spans: tuple[Span, ...]
+    split: str | None = None  # as the annotations give it
+
+
+@dataclass(frozen=True)
+class Event:
+    label: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Clip:
+    """One video's events. `labels` may also name a class that never occurs in it, as in OV-AVEBench."""
+
+    video: str
+    labels: tuple[str, ...]
+    events: tuple[Event, ...]
+    split: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.video
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Checked annotations: `queries` for grounding, `clips` for events."""
+
+    videos: dict[str, Video]
+    queries: tuple[Query, ...] = ()
+    clips: tuple[Clip, ...] = ()
+    problems: tuple[str, ...] = ()  # one line for each row or video that was changed, dropped or unusable
+    notes: tuple[str, ...] = ()  # what every table of results must say about these data

@@ -1,0 +1,1 @@
+"""Pretrained models, one to a file, behind the protocol in `base`."""

@@ -1,0 +1,1 @@
+"""The feature store, the cache, and the runner that feeds extractors."""

@@ -1,0 +1,74 @@
+"""Hashing, atomic writes and the cache folder."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from platformdirs import user_cache_path
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+
+Record = TypeVar("Record")
+
+
+def cache_folder() -> Path:
+    """Work that outlives a stage's outputs. It lies outside the workspace, so experiments share it."""
+    return Path(os.environ.get("MOMENTGRAPH_CACHE") or user_cache_path("momentgraph")).expanduser()
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_bytes(text.encode())
+
+
+def write_json(path: Path, value: object) -> None:
+    """Write plain values, dataclasses or settings."""
+    write_text(path, json.dumps(to_jsonable_python(value), indent=1, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path, kind: type[Record]) -> Record:
+    """Read what `write_json` wrote, back into its type."""
+    return _adapter(kind).validate_json(path.read_bytes())
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def digest(value: object) -> str:
+    """SHA-256 of anything that `write_json` takes, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(to_jsonable_python(value), sort_keys=True).encode()).hexdigest()
+
+
+def file_sha256(path: Path) -> str:
+    """SHA-256 of a file's content, remembered until the file changes."""
+    status = path.stat()
+    # The change time also moves when a copy keeps the size and restores the modification time.
+    state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
+    name = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()
+    memo = cache_folder() / "hashes" / name[:2] / name
+    if memo.exists() and (remembered := memo.read_text()).startswith(state):
+        return remembered.removeprefix(state)
+    with path.open("rb") as file:
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    write_text(memo, state + sha256)
+    return sha256

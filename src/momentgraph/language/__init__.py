@@ -1,0 +1,1 @@
+"""Dependency parsing, semantic roles and word vectors."""

@@ -1,0 +1,1 @@
+"""Frames and samples by presentation time, in bounded memory."""

@@ -1,0 +1,1 @@
+"""Both tasks' scores, and the baselines that never see the video."""

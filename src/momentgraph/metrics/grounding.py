@@ -1,0 +1,44 @@
+"""Grounding scores, by VSLNet's conventions: float64 seconds, no tolerance, and a hit at IoU >= threshold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+THRESHOLDS = (0.3, 0.5, 0.7)
+
+
+def span_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Overlap over hull of (..., 2) spans, broadcast. Reversed, empty and NaN spans score 0."""
+    overlap = np.minimum(first[..., 1], second[..., 1]) - np.maximum(first[..., 0], second[..., 0])
+    hull = np.maximum(first[..., 1], second[..., 1]) - np.minimum(first[..., 0], second[..., 0])
+    return np.divide(overlap, hull, out=np.zeros_like(overlap), where=overlap > 0)
+
+
+def flatten_spans(true: Sequence[ArrayLike] | NDArray) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """All queries' spans as (S, 2), and how many each query has."""
+    spans = [np.atleast_2d(np.asarray(answer, dtype=np.float64)) for answer in true]
+    for row, answer in enumerate(spans):
+        if answer.shape[1:] != (2,) or not len(answer) or not np.isfinite(answer).all():
+            raise ValueError(f"true[{row}] must be one or more finite (start, end) pairs, not {true[row]}")
+    return np.concatenate(spans), np.array([len(answer) for answer in spans])
+
+
+def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
+    """Each prediction's IoU with the nearest of its query's true spans: (N,)."""
+    guesses = np.asarray(predicted, dtype=np.float64)
+    if guesses.shape != (len(true), 2) or not len(true):
+        raise ValueError(f"expected (N, 2) predictions for N = {len(true)} > 0 queries, got {guesses.shape}")
+    spans, counts = flatten_spans(true)
+    return np.maximum.reduceat(span_iou(guesses.repeat(counts, axis=0), spans), counts.cumsum() - counts)
+
+
+def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> dict[str, float]:
+    """R@1 at IoU 0.3, 0.5 and 0.7, and mean IoU, in percent.
+
+    `predicted` is (N, 2) in seconds, with NaN for a query that has no answer. `true` holds one span, or a
+    list of spans, for each query. Nothing is clipped or reordered.
+    """
+    iou = best_iou(predicted, true)
+    recalls = {f"r1_{threshold}": 100 * float(np.mean(iou >= threshold)) for threshold in THRESHOLDS}
+    return recalls | {"miou": 100 * float(iou.mean())}

@@ -1,0 +1,1 @@
+"""Train, validation and test assignments, and their audit."""
