@@ -1,6 +1,17 @@
 """What every parser produces."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Kind = Literal["verb-noun", "adjective-noun", "noun-noun", "verb-adverb", "preposition-noun"]
+
+
+class Composition(NamedTuple):
+    """Two lemmas that a dependency joins, in the order that `kind` names them."""
+
+    kind: Kind
+    first: str
+    second: str
 
 
 @dataclass(frozen=True)
@@ -20,3 +31,6 @@ class Parse:
 
     words: tuple[str, ...]
     frames: tuple[Frame, ...]
+    lemmas: tuple[str, ...] = ()  # one for each word
+    tags: tuple[str, ...] = ()  # one universal part of speech for each word
+    compositions: tuple[Composition, ...] = ()

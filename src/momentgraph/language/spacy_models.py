@@ -1,0 +1,67 @@
+"""spaCy's English models, which PyPI does not carry, fetched once from conda-forge."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from momentgraph.errors import InputError
+from momentgraph.files import cache_folder
+from momentgraph.progress import console
+
+
+@dataclass(frozen=True)
+class SpacyModel:
+    name: str
+    version: str
+    sha256: str  # of the conda package
+
+    def __str__(self) -> str:
+        return f"{self.name}-{self.version}"
+
+
+MEDIUM = SpacyModel(
+    "en_core_web_md", "3.8.0", "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c"
+)
+LARGE = SpacyModel(
+    "en_core_web_lg", "3.8.0", "7f327ddbca8c1a72d9e2540dfdb11c1a6a0d2303b56d0f0f9420a8c8565850c5"
+)
+
+
+def model_folder(model: SpacyModel) -> Path:
+    """The folder that `spacy.load` takes. Only the first call uses the network."""
+    folder = cache_folder() / "spacy" / str(model)
+    if not folder.exists():
+        console.print(f"Fetching {model} from conda-forge")
+        try:
+            _install(model, folder)
+        except Exception as error:  # rattler's errors share no narrower base
+            if not folder.exists():  # unless another process got there first
+                raise InputError(
+                    f"could not fetch {model} from conda-forge ({error}). Try again with a connection, "
+                    f"or copy the model's folder, the one that holds config.cfg, to {folder}"
+                ) from error
+    return folder
+
+
+def _install(model: SpacyModel, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, suffix=".partial") as scratch:
+        package = asyncio.run(_download(model, Path(scratch)))
+        (package / "site-packages" / model.name / str(model)).rename(folder)
+
+
+async def _download(model: SpacyModel, scratch: Path) -> Path:
+    from rattler import Client, Gateway
+    from rattler.package_streaming import download_and_extract
+
+    sha256 = bytes.fromhex(model.sha256)
+    gateway = Gateway(cache_dir=scratch / "index")
+    found = await gateway.query(["conda-forge"], ["noarch"], [f"spacy-model-{model.name}"], recursive=False)
+    urls = [record.url for records in found for record in records if record.sha256 == sha256]
+    if not urls:
+        raise LookupError(f"no package has the SHA-256 {model.sha256}")
+    received, _ = await download_and_extract(Client(), urls[0], scratch / "package", sha256)
+    if received != sha256:
+        raise ValueError(f"the download has the SHA-256 {received.hex()}, not {model.sha256}")
+    return scratch / "package"
