@@ -21,11 +21,9 @@ NOT_ARGUMENTS = {"aux", "auxpass", "cc", "mark", "prt", "punct"}
 
 def read_tree(doc: Doc) -> Parse:
     tokens = _words(doc)
-    words = _lowered(tokens)
-    frames = tuple(_frame(token) for token in tokens if _is_predicate(token))
     return Parse(
-        words=words,
-        frames=frames or (Frame((), _phrases(doc) or (words,)),),
+        words=_lowered(tokens),
+        frames=tuple(_frames(doc)),
         lemmas=tuple(token.lemma_.lower() for token in tokens),
         tags=tuple(token.pos_ for token in tokens),
         compositions=tuple(dict.fromkeys(_compositions(tokens))),
@@ -50,7 +48,16 @@ def _compositions(tokens: Iterable[Token]) -> Iterator[Composition]:
 
 def _is_predicate(token: Token) -> bool:
     """A verb that heads a clause, the copula included; not a helper verb, nor "folded" in "folded towel"."""
-    return token.pos_ in ("VERB", "AUX") and token.dep_ not in ("aux", "auxpass", "amod", "compound")
+    is_verb = token.pos_ in ("VERB", "AUX") and not (token.is_punct or token.is_space)
+    return is_verb and token.dep_ not in ("aux", "auxpass", "amod", "compound")
+
+
+def _frames(doc: Doc) -> Iterator[Frame]:
+    for token in doc:
+        if _is_predicate(token):
+            yield _frame(token)
+        elif token.dep_ == "ROOT" and (words := _words(_phrase(token))):
+            yield _verbless_frame(words)
 
 
 def _frame(verb: Token) -> Frame:
@@ -81,11 +88,11 @@ def _phrase(head: Token) -> Iterator[Token]:
             yield from _phrase(child)
 
 
-def _phrases(doc: Doc) -> tuple[tuple[str, ...], ...]:
-    """A verbless sentence, cut before each preposition: "a man", "in a red hat"."""
+def _verbless_frame(words: Iterable[Token]) -> Frame:
+    """Cut before each preposition: "a man", "in a red hat"."""
     phrases: list[list[Token]] = []
-    for token in _words(doc):
-        if not phrases or token.dep_ == "prep":
+    for word in words:
+        if not phrases or word.dep_ == "prep":
             phrases.append([])
-        phrases[-1].append(token)
-    return tuple(map(_lowered, phrases))
+        phrases[-1].append(word)
+    return Frame((), tuple(map(_lowered, phrases)))
