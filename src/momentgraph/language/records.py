@@ -1,24 +1,37 @@
 """What every parser produces."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Kind = Literal["verb-noun", "adjective-noun", "noun-noun", "verb-adverb", "preposition-noun"]
+# The paper's five types of composition, by the dependency that makes one.
+KINDS = {
+    "dobj": "verb-noun",
+    "amod": "adjective-noun",
+    "compound": "noun-noun",
+    "advmod": "verb-adverb",
+    "prt": "verb-adverb",
+    "pobj": "preposition-noun",
+}
 
 
-class Composition(NamedTuple):
-    """Two lemmas that a dependency joins, in the order that `kind` names them."""
+class Pair(NamedTuple):
+    """Two lemmas that a dependency joins, in the order that their kind names them.
 
-    kind: Kind
+    Besides the relations in `KINDS` there are `prep` ("put on") and `nsubjpass` ("the door is opened").
+    """
+
+    relation: str
     first: str
     second: str
+    tags: str  # both parts of speech, as in "VERB NOUN"
+    clear: bool = False  # one of `KINDS`, with no sign of a parser's mistake
 
 
 @dataclass(frozen=True)
 class Frame:
     """A predicate and its arguments, each as lower-cased words.
 
-    A sentence without a verb gets one frame whose predicate is empty.
+    A sentence or clause without a verb gets one frame whose predicate is empty.
     """
 
     predicate: tuple[str, ...]
@@ -33,4 +46,5 @@ class Parse:
     frames: tuple[Frame, ...]
     lemmas: tuple[str, ...] = ()  # one for each word
     tags: tuple[str, ...] = ()  # one universal part of speech for each word
-    compositions: tuple[Composition, ...] = ()
+    content: tuple[int, ...] = ()  # positions of the nouns, verbs, adjectives and adverbs in the dictionary
+    pairs: tuple[Pair, ...] = ()
