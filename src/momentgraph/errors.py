@@ -3,3 +3,9 @@
 
 class InputError(Exception):
     """A file or setting is wrong. The message names it and the remedy, and is shown without a traceback."""
+
+
+def bullet_list(heading: str, lines: list[str], limit: int = 50) -> str:
+    """A heading and one indented line for each problem, up to a limit."""
+    more = [f"and {len(lines) - limit} more"] if len(lines) > limit else []
+    return "\n  ".join([heading, *lines[:limit], *more])

@@ -1,6 +1,6 @@
 """What every reader produces: one record type for each task. Times are seconds from the video's start."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Span = tuple[float, float]
 
@@ -26,12 +26,14 @@ class Query:
     sentence: str
     spans: tuple[Span, ...]
     split: str | None = None  # as the annotations give it
+    origin: str = field(default="", compare=False)  # file and row, for messages
 
 
 @dataclass(frozen=True)
 class Event:
     label: str
     span: Span
+    origin: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

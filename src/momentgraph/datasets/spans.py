@@ -1,0 +1,36 @@
+"""The one rule for spans that do not fit their video."""
+
+from dataclasses import replace
+
+from momentgraph.datasets.records import Dataset, Span
+
+
+def check_spans(dataset: Dataset) -> Dataset:
+    """Drop spans that are reversed, empty or wholly outside the video, and clip the rest to it.
+
+    Each change is listed in `problems`. A query left without a span is dropped.
+    """
+    problems = list(dataset.problems)
+
+    def fit(span: Span, video: str, origin: str) -> Span | None:
+        duration = dataset.videos[video].duration_seconds or float("inf")
+        start, end = max(span[0], 0.0), min(span[1], duration)
+        subject = f"{origin or video}: span {span[0]:g} to {span[1]:g} s"
+        if start >= end:
+            reason = "does not end after it starts" if span[0] >= span[1] else f"lies outside {video}"
+            problems.append(f"{subject} {reason}; dropped")
+            return None
+        if (start, end) != span:
+            problems.append(f"{subject} reaches outside {video}; clipped to {start:g} to {end:g} s")
+        return start, end
+
+    queries = []
+    for query in dataset.queries:
+        spans = tuple(fitted for span in query.spans if (fitted := fit(span, query.video, query.origin)))
+        if spans:
+            queries.append(query if spans == query.spans else replace(query, spans=spans))
+    clips = []
+    for clip in dataset.clips:
+        events = [(event, fit(event.span, clip.video, event.origin)) for event in clip.events]
+        clips.append(replace(clip, events=tuple(replace(event, span=span) for event, span in events if span)))
+    return replace(dataset, queries=tuple(queries), clips=tuple(clips), problems=tuple(problems))
