@@ -1,8 +1,12 @@
-"""The error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 
 class InputError(Exception):
     """A file or setting is wrong. The message names it and the remedy, and is shown without a traceback."""
+
+
+class MediaError(InputError):
+    """One video is unusable. The message continues its name: "... has no sound"."""
 
 
 def bullet_list(heading: str, lines: list[str], limit: int = 50) -> str:

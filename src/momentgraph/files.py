@@ -6,13 +6,15 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from platformdirs import user_cache_path
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
+
+from momentgraph.errors import InputError
 
 Record = TypeVar("Record")
 
@@ -34,6 +36,19 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder that replaces the folder at `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".", suffix=".partial") as parent:
+        scratch = Path(parent, "new")
+        scratch.mkdir()
+        yield scratch
+        if path.exists():
+            path.rename(Path(parent, "old"))
+        scratch.rename(path)
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_bytes(text.encode())
@@ -46,12 +61,20 @@ def write_json(path: Path, value: object) -> None:
 
 def read_json(path: Path, kind: type[Record]) -> Record:
     """Read what `write_json` wrote, back into its type."""
-    return _adapter(kind).validate_json(path.read_bytes())
+    return TypeAdapter(kind).validate_json(path.read_bytes())
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def read_versioned(path: Path, kind: type[Record], newest: int, format_name: str) -> Record:
+    """Read the description of a stored format, refusing one that a later release wrote."""
+    try:
+        if (version := json.loads(path.read_bytes())["format_version"]) > newest:
+            raise InputError(
+                f"{path.parent} is a {format_name} of version {version}, and this release reads up to "
+                f"version {newest}; upgrade momentgraph"
+            )
+        return read_json(path, kind)
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path.parent} is not a {format_name}: {path.name} is missing or damaged") from None
 
 
 def digest(value: object) -> str:

@@ -43,7 +43,10 @@ def read_rows(path: Path, columns: Mapping[str, Collection[str]], required: Coll
                 positions = _find_columns(path, header, columns)
                 if positions.keys() >= set(required):
                     table = csv.reader(
-                        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=separator != "\t"
+                        io.StringIO(text),
+                        delimiter=separator,
+                        skipinitialspace=True,
+                        strict=separator != "\t",
                     )
                     return [
                         _row(f"{path.name} row {row_number}", cells, positions, len(header), separator)

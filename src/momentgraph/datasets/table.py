@@ -22,6 +22,7 @@ COLUMNS = {
     "group": set(),
     "duration": {"videoduration"},
 }
+BACKGROUND_LABELS = {"background", "none", "other"}  # rows that mark the absence of an event
 SPLIT_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "dev": "val", "testing": "test"}
 
 
@@ -69,6 +70,8 @@ def _read_entry(row: Row, text_column: str) -> Entry:
     if not is_empty_clip and not any(character.isalnum() for character in text):
         raise ValueError(f"the {text_column} is empty")
     span = None if is_empty_clip else (row.seconds("start"), row.seconds("end"))
+    if text_column == "label" and text.lower() in BACKGROUND_LABELS:
+        text, span = "", None
     duration = row.seconds("duration") if cells.get("duration") else 0.0
     split = "_".join(cells.get("split", "").lower().replace("-", " ").split())
     video = Video(video_id(cells["video"]), duration, group=cells.get("group") or None)

@@ -1,0 +1,28 @@
+"""The event baselines that learn nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.events.examples import ClipExample
+from momentgraph.training.model import Model
+
+
+class Background(Model[ClipExample]):
+    """Says that nothing ever happens."""
+
+    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
+        return [np.full(len(clip.visual), clip.prompts.background) for clip in examples]
+
+
+class TrainingFree(Model[ClipExample]):
+    """A segment holds a class if its sound and its picture are both nearest to that class's prompt."""
+
+    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
+        answers = []
+        for clip in examples:
+            heard = (clip.audio @ clip.prompts.audio.T).argmax(axis=1)
+            seen = (clip.visual @ clip.prompts.visual.T).argmax(axis=1)
+            answers.append(np.where(heard == seen, seen, clip.prompts.background))
+        return answers

@@ -1,0 +1,58 @@
+"""HSCHG: the fine-tuned baseline's temporal layer and classifier, with the graph between them.
+
+Shapes: B clips, T segments, D width, C classes with background.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from torch import Tensor, nn
+from torch.nn import functional
+
+from momentgraph.events.examples import ClipExample
+from momentgraph.events.fine_tuned import FineTuned, Segments
+from momentgraph.events.graph import GraphLayer, Nodes
+from momentgraph.events.losses import Entailment
+from momentgraph.events.settings import HschgSettings
+from momentgraph.training.masks import masked_mean
+
+CROSS_SCALES = (0.15, 0.35, 0.6, 1.0)  # lambda_l of eq. 13 for four layers; other depths interpolate
+
+
+class Hschg(FineTuned):
+    settings: HschgSettings
+
+    def __init__(self, settings: HschgSettings, widths: Mapping[str, int]) -> None:
+        super().__init__(settings, widths)
+        depths = np.arange(1, settings.layers + 1) * len(CROSS_SCALES) / max(settings.layers, 1)
+        scales = np.interp(depths - 1, range(len(CROSS_SCALES)), CROSS_SCALES).tolist()
+        self.layers = nn.ModuleList(GraphLayer(widths["visual"], scale, settings) for scale in scales)
+        self.entailment = Entailment(widths["visual"], settings.curvature)
+
+    def graph(self, examples: Sequence[ClipExample]) -> tuple[Nodes, Nodes, Tensor]:
+        heard, seen, real = self.temporal(examples)
+        audio, visual = Nodes(heard, masked_mean(heard, real)), Nodes(seen, masked_mean(seen, real))
+        for layer in self.layers:
+            audio, visual = layer(audio, visual, real)
+        return audio, visual, real
+
+    def encode(self, examples: Sequence[ClipExample]) -> Segments:
+        audio, visual, real = self.graph(examples)
+        return Segments(audio.segments, visual.segments, real)
+
+    def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
+        """Eq. 20."""
+        audio, visual, real = self.graph(examples)
+        prompts, targets = examples[0].prompts, self.targets(examples)
+        in_event = real & (targets != prompts.background)
+        # A clip with several classes takes the video prompt of its longest.
+        segment_counts = (functional.one_hot(targets, len(prompts.visual)) * in_event[..., None]).sum(dim=1)
+        video_text = self.tensor(prompts.whole_video)[segment_counts.argmax(dim=-1)]  # (B, D)
+        intra, cross = self.entailment(
+            [audio, visual], self.tensor(prompts.visual)[targets], video_text, in_event
+        )
+        return {
+            "segment": self.classification_loss(Segments(audio.segments, visual.segments, real), examples),
+            "intra_entailment": self.settings.intra_entailment * intra,
+            "cross_entailment": self.settings.cross_entailment * cross,
+        }

@@ -1,0 +1,92 @@
+"""Open-vocabulary events: training sees the prompts of its own classes, and evaluation those of all."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.datasets.records import Clip, Dataset
+from momentgraph.events.examples import ClipExample, Prompts, scored_segments, segment_targets
+from momentgraph.events.prompts import BACKGROUND_PROMPT, VIDEO_PROMPT, class_names
+from momentgraph.features.store import StreamStore
+from momentgraph.features.text_table import TextTable
+from momentgraph.metrics.events import runs_by_class, score_events
+from momentgraph.splits.records import TRAIN, Splits
+from momentgraph.training.task import Evaluation, Task
+
+NO_ANSWER = -1  # matches no class, background included
+
+
+class EventTask(Task[ClipExample]):
+    def __init__(
+        self,
+        dataset: Dataset,
+        splits: Splits,
+        stores: Mapping[str, StreamStore],
+        texts: Mapping[str, TextTable],
+    ) -> None:
+        self.videos, self.stores, self.texts = dataset.videos, stores, texts
+        clips = {clip.id: clip for clip in dataset.clips}
+        self.clips = {split: [clips[video] for video in members] for split, members in splits.members.items()}
+        self.classes, self.seen = class_names(dataset.clips), class_names(self.clips[TRAIN])
+        self.step_seconds = stores["visual"].index.identity.settings["step_seconds"]
+        self.widths = {role: store.width for role, store in stores.items()}
+        self._examples: dict[str, dict[str, ClipExample]] = {}
+
+    def examples(self, split: str) -> dict[str, ClipExample]:
+        if split not in self._examples:
+            classes = self.seen if split == TRAIN else self.classes
+            prompts = self._prompts(classes)
+            usable = [
+                clip for clip in self.clips[split] if all(clip.video in s for s in self.stores.values())
+            ]
+            self._examples[split] = {clip.id: self._example(clip, classes, prompts) for clip in usable}
+        return self._examples[split]
+
+    def _prompts(self, classes: Sequence[str]) -> Prompts:
+        names, whole_videos = [*classes, BACKGROUND_PROMPT], [VIDEO_PROMPT.format(name) for name in classes]
+        return Prompts(
+            self.texts["audio"][names], self.texts["visual"][names], self.texts["visual"][whole_videos]
+        )
+
+    def _example(self, clip: Clip, classes: Sequence[str], prompts: Prompts) -> ClipExample:
+        targets = segment_targets(clip.events, self._times(clip), classes)
+        audio, visual = (self.stores[role][clip.video].values[: len(targets)] for role in ("audio", "visual"))
+        return ClipExample(audio, visual, prompts, targets)
+
+    def _times(self, clip: Clip) -> NDArray[np.float64]:
+        return scored_segments(self.videos[clip.video].duration_seconds, self.step_seconds)
+
+    def judge(self, split: str, answers: Mapping[str, NDArray]) -> Evaluation:
+        """A clip is unseen if any of its classes is absent from training. All classes compete everywhere."""
+        clips, seen = self.clips[split], set(self.seen)
+        groups = {
+            "seen": [clip for clip in clips if seen.issuperset(clip.labels)],
+            "unseen": [clip for clip in clips if not seen.issuperset(clip.labels)],
+            "total": clips,
+        }
+        return Evaluation(
+            {name: self._score(split, members, answers) for name, members in groups.items() if members},
+            {clip.id: self._spans(clip, answers[clip.id]) for clip in clips if clip.id in answers},
+        )
+
+    def _score(self, split: str, clips: list[Clip], answers: Mapping[str, NDArray]) -> dict[str, float]:
+        examples = self.examples(split)
+        predicted = [answers.get(clip.id, [NO_ANSWER]) for clip in clips]
+        true = [np.asarray(examples[clip.id].targets) if clip.id in answers else [0] for clip in clips]
+        return score_events(predicted, true) | {
+            "items": len(clips),
+            "covered": sum(c.id in answers for c in clips),
+        }
+
+    def _spans(self, clip: Clip, answer: NDArray) -> list[dict[str, object]]:
+        times = self._times(clip)
+        runs = sorted((run, label) for label, runs in runs_by_class(answer.tolist()).items() for run in runs)
+        return [
+            {"label": self.classes[label], "start": times[first, 0], "end": times[after - 1, 1]}
+            for (first, after), label in runs
+            if label < len(self.classes)
+        ]
+
+    def merit(self, evaluation: Evaluation) -> float:
+        return evaluation.scores["total"]["avg"]

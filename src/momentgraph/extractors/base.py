@@ -1,0 +1,78 @@
+"""The protocol between an extractor and the runner.
+
+An extractor says what to decode, how to prepare one row, and which network to run. The runner does the
+rest: time, batching, devices, precision and caching.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from momentgraph.extractors.settings import ExtractorSettings
+
+SettingsT = TypeVar("SettingsT", bound=ExtractorSettings)
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """A row is a list of `count` PIL images, evenly spread over it. A single one is its middle frame."""
+
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A row is its mono float32 samples, padded with silence to the full step."""
+
+    rate: int
+    first_channel: bool = False
+
+
+@dataclass(frozen=True)
+class Text:
+    """A row is a string, prepared into token ids. The network must ignore zeros after the end token."""
+
+
+@dataclass(frozen=True)
+class Tower:
+    """One network, and the way to its input."""
+
+    reads: Pictures | Sound | Text
+    prepare: Callable[[Any], NDArray]  # one row to an array; runs in the decoding threads
+    build: Callable[[], nn.Module]  # in float32; maps a batch of prepared rows to (batch, width)
+    # Rows (tokens, for text) in a batch. Prepared rows may differ in shape only where this is 1.
+    cpu_batch: int = 1
+    gpu_batch: int = 1
+
+
+@dataclass(frozen=True)
+class Labeller:
+    """Turns a tower's (T, width) output into (T, labels) scores."""
+
+    vocabulary: tuple[str, ...]
+    score: Callable[[NDArray[np.float32]], NDArray[np.float32]]
+
+
+class Extractor(Generic[SettingsT]):
+    """A pretrained model. Making one, or one of its towers, loads no weights."""
+
+    def __init__(self, settings: SettingsT) -> None:
+        self.settings = settings
+
+    def tower(self, role: str) -> Tower:
+        """The tower behind "visual", "audio", "actions", "objects" or "text"."""
+        raise NotImplementedError
+
+    def labeller(self, role: str) -> Labeller | None:
+        """The model's own classifier. Without one, labels are ranked by similarity to their text."""
+        return None
+
+
+def load_extractor(settings: ExtractorSettings) -> Extractor:
+    extractor: Extractor = resolve_name(settings.implementation)(settings)
+    return extractor

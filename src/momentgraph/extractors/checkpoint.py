@@ -1,0 +1,38 @@
+"""Reading PyTorch checkpoints without running their code, and refusing those that do not fit."""
+
+import pickle
+import zipfile
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from momentgraph.errors import InputError
+
+
+def read_checkpoint(path: Path, remedy: str) -> dict[str, Tensor]:
+    """The file is mapped, not read, so that a tower costs only its own weights."""
+    try:
+        state = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, KeyError, IndexError):
+        state = None
+    if not isinstance(state, dict) or not all(isinstance(value, Tensor) for value in state.values()):
+        raise InputError(f"{path} is not a checkpoint of plain tensors. {remedy}")
+    return state
+
+
+def load_exactly(network: nn.Module, state: Mapping[str, Tensor], path: Path, remedy: str) -> None:
+    """Load a state whose keys and shapes are the network's, no more and no fewer."""
+    wanted = network.state_dict()
+    misshapen = [key for key in wanted.keys() & state.keys() if wanted[key].shape != state[key].shape]
+    refuse_misfit(path, remedy, wanted.keys() - state.keys(), state.keys() - wanted.keys(), misshapen)
+    network.load_state_dict({key: value.to(wanted[key].dtype) for key, value in state.items()}, assign=True)
+
+
+def refuse_misfit(
+    path: Path, remedy: str, missing: Collection[str], unexpected: Collection[str], misshapen: Collection[str]
+) -> None:
+    faults = {"missing": missing, "unexpected": unexpected, "misshapen": misshapen}
+    if found := [f"{len(keys)} {fault}, such as {min(keys)}" for fault, keys in faults.items() if keys]:
+        raise InputError(f"{path} holds other weights than this model's ({'; '.join(found)}). {remedy}")

@@ -1,0 +1,133 @@
+"""A tower at work: one device, one checked precision and one batch shape."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from momentgraph.device import fast_dtype, pick_device
+from momentgraph.extractors.base import Pictures, Sound, Tower, load_extractor
+from momentgraph.extractors.fast import FastNetwork
+from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.files import cache_folder, digest, read_json, write_json
+from momentgraph.progress import console
+from momentgraph.sources import code_hashes
+
+MINIMUM_COSINE = 0.999
+TOKEN_MULTIPLE = 4
+LIBRARIES = ("av", "ftfy", "numpy", "pillow", "timm", "tokenizers", "torch", "transformers")
+
+
+class Encoder:
+    """Products round differently at different shapes, so every batch is padded to the same one.
+
+    A row's vector then does not depend on the rows that it shared a batch with.
+    """
+
+    def __init__(self, settings: ExtractorSettings, role: str, device: torch.device | None = None) -> None:
+        self.settings, self.role = settings, role
+        self.extractor = load_extractor(settings)
+        self.tower = self.extractor.tower(role)
+        self.device = device or pick_device()
+        self.batch_size = self.tower.cpu_batch if self.device.type == "cpu" else self.tower.gpu_batch
+        self._network: FastNetwork | None = None
+
+    def __call__(self, rows: Sequence[NDArray]) -> NDArray[np.float32]:
+        """Up to `batch_size` prepared rows to (rows, width)."""
+        return self._run(rows, self.batch_size)
+
+    def encode_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Texts of like length share a batch, so a short prompt does not pay for 77 tokens."""
+        by_length = defaultdict(list)
+        for position, text in enumerate(texts):
+            tokens = self.tower.prepare(text)
+            padded = np.pad(tokens, (0, -len(tokens) % TOKEN_MULTIPLE))
+            by_length[len(padded)].append((position, padded))
+        vectors: dict[int, NDArray] = {}
+        for length, group in by_length.items():
+            size = max(1, self.batch_size // length)
+            for first in range(0, len(group), size):
+                positions, rows = zip(*group[first : first + size], strict=True)
+                vectors.update(zip(positions, self._run(rows, size), strict=True))
+        return np.stack([vectors[position] for position in range(len(texts))])
+
+    def _run(self, rows: Sequence[NDArray], size: int) -> NDArray[np.float32]:
+        dtype = self.dtype  # may leave a loaded network behind
+        if self._network is None:
+            self._network = FastNetwork(self.tower.build(), self.device, dtype)
+        batch = np.stack([*rows, *[rows[-1]] * (size - len(rows))])
+        return self._network(torch.from_numpy(batch))[: len(rows)].numpy()
+
+    @cached_property
+    def key(self) -> str:
+        """Everything but the input that decides the output's bits."""
+        return digest([self._recipe, str(self.dtype)])
+
+    @cached_property
+    def dtype(self) -> torch.dtype:
+        """The fast type, unless this checkpoint's first use showed it straying from float32."""
+        fast = fast_dtype(self.device) if self.settings.precision == "auto" else torch.float32
+        if fast == torch.float32:
+            return fast
+        verdict = cache_folder() / "precision" / f"{digest([self._recipe, str(fast)])}.json"
+        if not verdict.exists():
+            write_json(verdict, self._agreement(fast))
+        if (cosine := read_json(verdict, float)) >= MINIMUM_COSINE:
+            return fast
+        console.print(f"{self.settings.name} runs in float32, since {fast} reaches only cosine {cosine:.4f}")
+        self._network = None
+        return torch.float32
+
+    def _agreement(self, fast: torch.dtype) -> float:
+        samples = _sample_rows(self.tower, self.settings.step_seconds)
+        batches = [torch.from_numpy(np.stack([self.tower.prepare(row)])) for row in samples]
+        outputs = []
+        for dtype in (torch.float32, fast):
+            self._network = None  # frees the first before the second is built
+            self._network = FastNetwork(self.tower.build(), self.device, dtype)
+            outputs.append(torch.cat([self._network(batch) for batch in batches]))
+        return float(torch.cosine_similarity(outputs[0], outputs[1]).nan_to_num(0).min())
+
+    @cached_property
+    def _recipe(self) -> dict[str, object]:
+        return {
+            "identity": self.settings.identity("text" if self.role == "text" else None),
+            "reads": [type(self.tower.reads).__name__, asdict(self.tower.reads)],
+            "batch": self.batch_size,
+            "hardware": _hardware(self.device),
+            "libraries": {name: _version(name) for name in LIBRARIES},
+            "code": code_hashes(__name__, self.settings.implementation),
+        }
+
+
+def _hardware(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{device.type} {torch.backends.cpu.get_cpu_capability()}"
+
+
+def _version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return None
+
+
+def _sample_rows(tower: Tower, step_seconds: float) -> list[object]:
+    """Fixed inputs for the precision check, so that its verdict does not depend on whose data came first."""
+    random = np.random.default_rng(0)
+    match tower.reads:
+        case Pictures(count):
+            blots = (random.integers(256, size=(side, side, 3), dtype=np.uint8) for side in (4, 24))
+            return [[Image.fromarray(blot).resize((320, 240))] * count for blot in blots]
+        case Sound(rate):
+            time = np.arange(round(rate * step_seconds)) / rate
+            sweep = 0.3 * np.sin(2 * np.pi * (200 + 900 * time) * time)
+            return [(sweep + random.normal(0, noise, len(time))).astype(np.float32) for noise in (0.003, 0.1)]
+    return ["dog barking", "a person in a red coat opens the door and walks out"]

@@ -1,0 +1,108 @@
+"""ImageBind's three transformers (Girdhar et al., 2023), for inference only.
+
+Shapes: B batch, N tokens, D width, H heads.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from momentgraph.extractors.fast import LinearGelu
+from momentgraph.extractors.pixels import Standardise
+from momentgraph.extractors.tokens import CONTEXT
+
+EPSILON = 1e-6
+PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
+PIXEL_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, *, causal: bool = False, extra_key: bool = False) -> None:
+        super().__init__()
+        self.heads, self.causal = heads, causal
+        self.attention_norm = nn.LayerNorm(width, EPSILON)
+        self.query_key_value = nn.Linear(width, 3 * width)
+        self.merge = nn.Linear(width, width)
+        self.feed_norm = nn.LayerNorm(width, EPSILON)
+        self.expand = LinearGelu(width, 4 * width)
+        self.contract = nn.Linear(4 * width, width)
+        # The audio tower attends to one learnt key and value besides its tokens.
+        self.extra_key = nn.Parameter(torch.empty(1, 1, width)) if extra_key else None
+        self.extra_value = nn.Parameter(torch.empty(1, 1, width)) if extra_key else None
+
+    def forward(self, x: Tensor, first_only: bool = False) -> Tensor:
+        """(B, N, D) to the same, or to (B, 1, D) where only the first token's output is wanted."""
+        query, key, value = self.query_key_value(self.attention_norm(x)).chunk(3, dim=-1)
+        if first_only:
+            x, query = x[:, :1], query[:, :1]
+        if self.extra_key is not None and self.extra_value is not None:
+            key = torch.cat([key, self.extra_key.to(key.dtype).expand(len(x), 1, -1)], dim=1)
+            value = torch.cat([value, self.extra_value.to(key.dtype).expand(len(x), 1, -1)], dim=1)
+        query, key, value = (t.unflatten(-1, (self.heads, -1)).transpose(1, 2) for t in (query, key, value))
+        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
+        x = x + self.merge(attended.transpose(1, 2).flatten(2))  # (B, H, N, D / H) -> (B, N, D)
+        return x + self.contract(self.expand(self.feed_norm(x)))
+
+
+class Trunk(nn.Module):
+    """What the towers share: positions, blocks, and the projection of one token to a unit vector."""
+
+    def __init__(self, tokens: int, width: int, blocks: list[Block], output_width: int) -> None:
+        super().__init__()
+        self.positions = nn.Parameter(torch.empty(1, tokens, width))
+        self.blocks = nn.ModuleList(blocks)
+        self.final_norm = nn.LayerNorm(width, EPSILON)
+        self.projection = nn.Linear(width, output_width, bias=False)
+
+    def with_class_token(self, class_token: Tensor, patches: Tensor) -> Tensor:
+        return torch.cat([class_token.expand(len(patches), 1, -1), patches.float()], dim=1) + self.positions
+
+    def summarise(self, x: Tensor) -> Tensor:
+        """Only the class token is read, so the last block skips the others."""
+        for block in self.blocks:
+            x = block(x, first_only=block is self.blocks[-1])
+        return self.project(x[:, 0])
+
+    def project(self, token: Tensor) -> Tensor:
+        return functional.normalize(self.projection(self.final_norm(token)).float(), dim=-1)
+
+
+class VisionTower(Trunk):
+    def __init__(self, width: int, depth: int, output_width: int) -> None:
+        super().__init__(257, width, [Block(width, heads=16) for _ in range(depth)], output_width)
+        self.standardise = Standardise(PIXEL_MEAN, PIXEL_DEVIATION)
+        self.patches = nn.Conv2d(3, width, kernel_size=14, stride=14, bias=False)
+        self.class_token = nn.Parameter(torch.empty(1, 1, width))
+        self.first_norm = nn.LayerNorm(width, EPSILON)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        patches = self.patches(self.standardise(pixels)).flatten(2).mT  # (B, 224, 224, 3) -> (B, 256, D)
+        return self.summarise(self.first_norm(self.with_class_token(self.class_token, patches)))
+
+
+class AudioTower(Trunk):
+    def __init__(self, width: int, depth: int, output_width: int) -> None:
+        blocks = [Block(width, heads=12, extra_key=True) for _ in range(depth)]
+        super().__init__(229, width, blocks, output_width)
+        self.patches = nn.Conv2d(1, width, kernel_size=16, stride=10, bias=False)
+        self.patch_norm = nn.LayerNorm(width)
+        self.class_token = nn.Parameter(torch.empty(1, 1, width))
+
+    def forward(self, spectrograms: Tensor) -> Tensor:
+        patches = self.patches(spectrograms[:, None]).flatten(2).mT  # (B, 128, 204) -> (B, 228, D)
+        return self.summarise(self.with_class_token(self.class_token, self.patch_norm(patches.float())))
+
+
+class TextTower(Trunk):
+    def __init__(self, width: int, depth: int, output_width: int) -> None:
+        blocks = [Block(width, heads=16, causal=True) for _ in range(depth)]
+        super().__init__(CONTEXT, width, blocks, output_width)
+        self.embedding = nn.Parameter(torch.empty(49408, width))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """Attention is causal, so what follows the end marker (the highest id) cannot reach it."""
+        tokens = tokens[:, :CONTEXT]
+        x = self.embedding[tokens] + self.positions[:, : tokens.shape[1]]  # (B, N) -> (B, N, D)
+        for block in self.blocks:
+            x = block(x)
+        return self.project(x[torch.arange(len(x)), tokens.argmax(dim=1)])

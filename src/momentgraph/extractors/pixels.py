@@ -1,0 +1,39 @@
+"""Picture preprocessing that several models share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor, nn
+
+
+def resize_short_side(image: Image.Image, side: int, resample: Image.Resampling) -> Image.Image:
+    """The long side is rounded down, as torchvision and transformers both do."""
+    short = min(image.size)
+    return image.resize((side * image.width // short, side * image.height // short), resample)
+
+
+def centre_square(
+    image: Image.Image, side: int, resample: Image.Resampling, *, round_margin: bool = False
+) -> NDArray[np.uint8]:
+    """(side, side, 3). torchvision rounds an odd margin half to even, where transformers rounds it down."""
+    resized = resize_short_side(image, side, resample)
+    left, top = (round((size - side) / 2) if round_margin else (size - side) // 2 for size in resized.size)
+    return np.asarray(resized.crop((left, top, left + side, top + side)))
+
+
+class Standardise(nn.Module):
+    """Bytes (B, H, W, 3) to floats (B, 3, H, W). It runs on the device, so only bytes are transferred."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, mean: Sequence[float], deviation: Sequence[float]) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean, device="cpu"), persistent=False)
+        self.register_buffer("deviation", torch.tensor(deviation, device="cpu"), persistent=False)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return ((pixels / 255 - self.mean) / self.deviation).movedim(-1, 1)

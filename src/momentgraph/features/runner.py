@@ -1,0 +1,145 @@
+"""Feeding an encoder: threads decode and prepare videos ahead of it, and batches run across videos."""
+
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.errors import InputError, MediaError
+from momentgraph.extractors.base import Pictures, Sound, Tower
+from momentgraph.extractors.encoder import Encoder
+from momentgraph.features.stream import Stream
+from momentgraph.media.container import probe
+from momentgraph.media.grid import time_grid
+from momentgraph.media.pictures import read_frames
+from momentgraph.media.sound import read_windows
+
+ROWS_AHEAD = 16  # for each decoding thread; this bounds memory, whatever a video's length
+
+
+def worker_count() -> int:
+    """Decoding threads. The number changes speed and nothing else."""
+    value = os.environ.get("MOMENTGRAPH_WORKERS") or str(min(os.cpu_count() or 1, 16))
+    if not value.isdecimal() or int(value) < 1:
+        raise InputError(f"MOMENTGRAPH_WORKERS is {value!r}; it must be a whole number from 1 up")
+    return int(value)
+
+
+def prepared_rows(path: Path, tower: Tower, step_seconds: float) -> Iterator[tuple[NDArray, NDArray]]:
+    """Each row's (start, end) and its input for the tower."""
+    times = time_grid(probe(path).duration_seconds, step_seconds)
+    rows: Iterator[object]
+    match tower.reads:
+        case Sound(rate, first_channel):
+            rows = read_windows(path, times[:, 0], step_seconds, rate, first_channel=first_channel)
+        case Pictures(count):
+            # A short last row holds its final frame, rather than playing in slow motion.
+            moments = times[:, :1] + (np.arange(count) + 0.5) / count * step_seconds
+            frames = read_frames(path, moments.ravel())
+            rows = (list(islice(frames, count)) for _ in times)
+    for span, row in zip(times, rows, strict=True):
+        yield span, tower.prepare(row)
+
+
+class _Ahead:
+    """Runs an iterator in a thread of its own, a bounded way ahead of its reader."""
+
+    def __init__(self, items: Iterator) -> None:
+        self._queue: queue.Queue = queue.Queue(ROWS_AHEAD)
+        self._abandoned = False
+        self._thread = threading.Thread(target=self._produce, args=(items,), daemon=True)
+        self._thread.start()
+
+    def _produce(self, items: Iterator) -> None:
+        try:
+            for item in items:
+                self._queue.put(item)
+                if self._abandoned:
+                    return
+            self._queue.put(None)
+        except Exception as error:
+            self._queue.put(error)
+
+    def __iter__(self) -> Iterator:
+        while (item := self._queue.get()) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        while not self._queue.empty():
+            self._queue.get()
+        self._thread.join()
+
+
+def _side_by_side(paths: Iterable[Path], read: Callable[[Path], Iterator]) -> Generator[tuple[Path, _Ahead]]:
+    """Keep the next few videos decoding, and hand them over in order."""
+    started = ((path, _Ahead(read(path))) for path in paths)
+    running = deque(islice(started, worker_count()))
+    try:
+        while running:
+            yield running[0]
+            running.popleft()
+            running.extend(islice(started, 1))
+    finally:
+        for _, rows in running:
+            rows.abandon()
+
+
+@dataclass
+class _Job:
+    path: Path
+    times: list[NDArray] = field(default_factory=list)
+    vectors: list[NDArray] = field(default_factory=list)
+    error: MediaError | None = None
+
+    def result(self) -> Stream | MediaError:
+        if self.error:
+            return self.error
+        values = np.stack(self.vectors)
+        if not np.isfinite(values).all():
+            return MediaError("gives features that are not finite")
+        return Stream(np.stack(self.times), values)
+
+
+def encode_videos(paths: Iterable[Path], encoder: Encoder) -> Iterator[tuple[Path, Stream | MediaError]]:
+    """Each video's stream, or why there is none, in order and as soon as its last row is encoded."""
+    batch: list[tuple[_Job, NDArray]] = []
+    decoded: deque[_Job] = deque()
+
+    def flush() -> Iterator[tuple[Path, Stream | MediaError]]:
+        if batch:
+            jobs, rows = zip(*batch, strict=True)
+            for job, vector in zip(jobs, encoder(rows), strict=True):
+                job.vectors.append(vector)
+            batch.clear()
+        while decoded:
+            job = decoded.popleft()
+            yield job.path, job.result()
+
+    read = partial(prepared_rows, tower=encoder.tower, step_seconds=encoder.settings.step_seconds)
+    with closing(_side_by_side(paths, read)) as videos:
+        for path, rows in videos:
+            job = _Job(path)
+            try:
+                for span, row in rows:
+                    job.times.append(span)
+                    batch.append((job, row))
+                    if len(batch) == encoder.batch_size:
+                        yield from flush()
+            except MediaError as error:
+                job.error = error
+            decoded.append(job)
+            if not batch:
+                yield from flush()
+    yield from flush()

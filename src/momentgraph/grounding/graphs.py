@@ -1,0 +1,83 @@
+"""The two graphs before any learning: which nodes there are, and their word vectors.
+
+Both have the same layout. Nodes come in G groups, which are a video's segments or a sentence's
+predicate structures, and each group has A action and O object slots.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.features.stream import Stream
+from momentgraph.grounding.examples import Footage, Lexicon
+from momentgraph.grounding.settings import VisaSettings
+from momentgraph.language.records import Parse
+from momentgraph.media.grid import overlap_seconds, time_grid
+
+
+@dataclass(frozen=True)
+class Slots:
+    """One level of one graph."""
+
+    vectors: NDArray[np.float32]  # (G, slots, word width)
+    filled: NDArray[np.bool_]  # (G, slots)
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A video on VISA's grid of T segments."""
+
+    times: NDArray[np.float32]  # (T, 2), as shares of the duration
+    clips: NDArray[np.float32]  # (T, K, D)
+    labels: dict[str, NDArray[np.intp]]  # by role, (T, slots); -1 where the detector found too few
+
+    def slots(self, role: str, lexicon: Lexicon) -> Slots:
+        return Slots(lexicon.labels[role][self.labels[role]], self.labels[role] >= 0)
+
+
+def segment_video(footage: Footage, settings: VisaSettings) -> Segments:
+    """Each stream joins the segments by overlap in time. A long video gets longer ones, and is never cut."""
+    duration = footage.duration_seconds
+    times = time_grid(duration, max(settings.segment_seconds, duration / settings.max_segments))
+    edges = np.linspace(times[:, 0], times[:, 1], settings.clips_per_segment + 1, axis=1)  # (T, K + 1)
+    frames = footage.stream("visual")
+    clips = (
+        _row_weights(np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2), frames) @ frames.values
+    )
+    counts = {"actions": settings.actions_per_segment, "objects": settings.objects_per_segment}
+    return Segments(
+        (times / duration).astype(np.float32),
+        clips.reshape(len(times), settings.clips_per_segment, -1),
+        {role: _best_labels(footage.stream(role), times, count) for role, count in counts.items()},
+    )
+
+
+def _row_weights(spans: NDArray[np.float64], stream: Stream) -> NDArray[np.float32]:
+    """(spans, rows), summing to 1 for each span that meets a row."""
+    overlap = overlap_seconds(spans, stream.times)
+    return (overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
+
+
+def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    assert stream.labels is not None
+    scores = np.zeros((len(stream.times), max(stream.labels.max() + 1, count)), np.float32)
+    np.put_along_axis(scores, stream.labels, stream.values, axis=1)
+    pooled = _row_weights(times, stream) @ scores  # (T, labels)
+    best = np.argsort(-pooled, axis=1, kind="stable")[:, :count]
+    return np.where(np.take_along_axis(pooled, best, axis=1) > 0, best, -1)
+
+
+def sentence_slots(parse: Parse, lexicon: Lexicon) -> tuple[Slots, Slots]:
+    """Predicates as actions and their arguments as objects. The mean word stands in for a missing verb."""
+    mean_word = lexicon.phrase(parse.words) / max(len(parse.words), 1)
+    predicates = np.stack([lexicon.phrase(f.predicate) if f.predicate else mean_word for f in parse.frames])
+    counts = np.array([len(frame.arguments) for frame in parse.frames])
+    filled = np.arange(max(counts.max(), 1)) < counts[:, None]
+    arguments = np.zeros((*filled.shape, len(mean_word)), np.float32)
+    for group, frame in enumerate(parse.frames):
+        for slot, argument in enumerate(frame.arguments):
+            arguments[group, slot] = lexicon.phrase(argument)
+    return Slots(predicates[:, None].astype(np.float32), np.ones((len(predicates), 1), bool)), Slots(
+        arguments, filled
+    )

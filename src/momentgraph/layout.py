@@ -1,0 +1,82 @@
+"""Where each stage's outputs lie in a workspace. dvc.yaml declares the same paths."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path("data")
+STAMPS, SCORES, REPORT = DATA / "stamps", DATA / "scores", DATA / "report"
+
+
+def demo(dataset: str) -> Path:
+    return DATA / "demo" / dataset
+
+
+def annotations(dataset: str) -> Path:
+    return DATA / "prepared" / dataset / "annotations.json"
+
+
+def manifest(dataset: str) -> Path:
+    return DATA / "prepared" / dataset / "videos.json"
+
+
+def problems(dataset: str) -> Path:
+    return DATA / "prepared" / dataset / "problems.txt"
+
+
+def sound_map(dataset: str) -> Path:
+    return DATA / "bound" / dataset / "map.safetensors"
+
+
+def parses(dataset: str) -> Path:
+    return DATA / "parsed" / f"{dataset}.json"
+
+
+def splits(dataset: str) -> Path:
+    return DATA / "splits" / dataset / "splits.json"
+
+
+def audit(dataset: str) -> Path:
+    return DATA / "splits" / dataset / "audit.json"
+
+
+def features(dataset: str, role: str) -> Path:
+    return DATA / "features" / dataset / role
+
+
+def text(dataset: str, role: str) -> Path:
+    return DATA / "text" / dataset / f"{role}.safetensors"
+
+
+def words(dataset: str) -> Path:
+    return DATA / "words" / f"{dataset}.safetensors"
+
+
+class Run(NamedTuple):
+    """One model, trained on one data set with one seed."""
+
+    dataset: str
+    model: str
+    seed: int
+
+    def _below(self, folder: Path) -> Path:
+        return folder / self.dataset / self.model / f"seed-{self.seed}"
+
+    @property
+    def model_folder(self) -> Path:
+        return self._below(DATA / "models")
+
+    @property
+    def curves(self) -> Path:
+        return self._below(DATA / "curves")
+
+    @property
+    def metrics(self) -> Path:
+        return self._below(SCORES) / "metrics.json"
+
+    @property
+    def predictions(self) -> Path:
+        return self._below(SCORES) / "predictions.json"
+
+    @property
+    def notes(self) -> Path:
+        return self._below(SCORES) / "notes.json"

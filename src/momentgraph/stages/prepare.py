@@ -1,0 +1,28 @@
+"""Check the annotations against the videos, and list every problem."""
+
+from dataclasses import replace
+
+from momentgraph import layout
+from momentgraph.datasets.prepare import prepare_dataset
+from momentgraph.errors import bullet_list
+from momentgraph.files import write_json, write_text
+from momentgraph.params import Params
+from momentgraph.progress import console
+
+GENERATED = (
+    "Generated data: coloured shapes. These scores show that the pipeline works, not how good a method is."
+)
+
+
+def run(params: Params, dataset: str) -> None:
+    prepared = prepare_dataset(params.annotations(dataset), params.videos(dataset), params.task(dataset))
+    if params.datasets[dataset].demo:
+        prepared = replace(prepared, notes=(*prepared.notes, GENERATED))
+    write_json(layout.annotations(dataset), prepared)
+    # Extraction reads only this, so editing a sentence does not touch the features.
+    write_json(layout.manifest(dataset), [video for video in prepared.videos.values() if not video.problem])
+    write_text(layout.problems(dataset), "\n".join(prepared.problems or ["No problems."]) + "\n")
+    if prepared.problems:
+        console.print(
+            bullet_list(f"Problems, all listed in {layout.problems(dataset)}:", list(prepared.problems), 10)
+        )

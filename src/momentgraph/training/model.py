@@ -1,0 +1,63 @@
+"""What the training loop and the stages ask of a model."""
+
+from collections.abc import Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from momentgraph.training.settings import ModelSettings
+
+Example = TypeVar("Example")
+PREDICTION_BATCH = 32
+
+
+class Model(nn.Module, Generic[Example]):
+    """A model batches its own examples, since each reads other parts of them."""
+
+    anchor: Tensor
+
+    def __init__(self, settings: ModelSettings, widths: Mapping[str, int]) -> None:
+        super().__init__()
+        self.widths = dict(widths)
+        # Tells the device even of a model without parameters.
+        self.register_buffer("anchor", torch.empty(0), persistent=False)
+
+    def calibrate(self, training: Sequence[Example]) -> None:
+        """Fit whatever needs no gradients."""
+
+    def losses(self, examples: Sequence[Example]) -> dict[str, Tensor]:
+        """The weighted terms whose sum is minimised."""
+        raise NotImplementedError
+
+    def answer(self, examples: Sequence[Example]) -> list[NDArray]:
+        """Class ids for each segment, or a span in seconds. It must not read the examples' targets."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def predict(self, examples: Sequence[Example]) -> list[NDArray]:
+        self.eval()
+        starts = range(0, len(examples), PREDICTION_BATCH)
+        return [
+            answer for start in starts for answer in self.answer(examples[start : start + PREDICTION_BATCH])
+        ]
+
+    def tensor(self, array: NDArray) -> Tensor:
+        return torch.from_numpy(array).to(self.anchor.device)
+
+    def stack(self, arrays: Sequence[NDArray]) -> Tensor:
+        """One tensor on the model's device, with zeros padding every axis to the longest."""
+        shape = np.max([array.shape for array in arrays], axis=0).astype(int)
+        padded = np.zeros((len(arrays), *shape), arrays[0].dtype)
+        for row, array in zip(padded, arrays, strict=True):
+            row[tuple(map(slice, array.shape))] = array
+        return self.tensor(padded)
+
+
+def build_model(settings: ModelSettings, widths: Mapping[str, int], seed: int = 0) -> Model[Any]:
+    torch.manual_seed(seed)
+    model: Model[Any] = resolve_name(settings.implementation)(settings, widths)
+    return model

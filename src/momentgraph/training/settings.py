@@ -1,0 +1,38 @@
+"""What the `models` section has in common for both tasks."""
+
+from collections.abc import Mapping
+from typing import ClassVar, Literal
+
+from pydantic import PositiveFloat, PositiveInt
+
+from momentgraph.extractors.settings import ExtractorSettings, Role
+from momentgraph.settings import Settings
+
+Task = Literal["events", "grounding"]
+
+
+class ModelSettings(Settings):
+    """What is known of a model without loading it."""
+
+    name: ClassVar[str]
+    task: ClassVar[Task]
+    implementation: ClassVar[str]
+    inputs: ClassVar[tuple[str, ...]] = ()  # the roles that it reads; "words" and "sentence" for a query's
+
+    def objections(self, extractors: Mapping[Role, ExtractorSettings]) -> list[str]:
+        """Why this model cannot read these extractors' features, if it cannot."""
+        compared = ["visual", "audio"] if self.task == "events" else ["visual"] * ("sentence" in self.inputs)
+        return [
+            f"compares {role} features with text, and {extractor.name} has no text encoder"
+            for role, extractor in extractors.items()
+            if role in compared and not extractor.text_encoder
+        ]
+
+
+class TrainingSettings(ModelSettings):
+    """A model that learns by gradient descent, with Adam."""
+
+    epochs: PositiveInt
+    learning_rate: PositiveFloat
+    batch_size: PositiveInt = 32
+    gradient_clip: PositiveFloat
