@@ -12,7 +12,7 @@ from momentgraph.language.records import Pair
 
 Dictionary = Mapping[str, Set[str]]  # lemmas by part of speech
 
-HEAD_FIRST = {"dobj", "advmod", "prt", "pobj", "prep", "nsubjpass"}
+HEAD_FIRST = {"dobj", "advmod", "prt", "pobj", "nsubjpass"}
 HEAD_SECOND = {"amod", "compound"}
 EXPECTED_TAGS = {
     "dobj": "VERB NOUN",
@@ -22,13 +22,13 @@ EXPECTED_TAGS = {
     "prt": "VERB ADP",
     "pobj": "ADP NOUN",
 }
-DIRECTIONS = {"apart", "around", "away", "back", "down", "forward", "inside", "off", "out", "outside", "over", "up"}  # fmt: skip
+DIRECTIONS = {"around", "away", "back", "down", "forward", "inside", "off", "out", "outside", "over", "up"}
 
 
 def read_pairs(doc: Doc, dictionary: Dictionary) -> Iterator[Pair]:
     for token in doc:
         relation = token.dep_
-        if relation in HEAD_FIRST:
+        if relation in HEAD_FIRST or (relation == "prep" and token.head.pos_ in ("VERB", "AUX")):
             first, second = token.head, token
         elif relation in HEAD_SECOND:
             first, second = token, token.head

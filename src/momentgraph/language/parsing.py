@@ -1,21 +1,47 @@
 """Sentences to parses."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from momentgraph.errors import InputError
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
-from momentgraph.progress import track
+from momentgraph.progress import console, track
 
 
 def parse_sentences(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:
     """One parse for each sentence, whatever the others are."""
+    distinct = sorted(set(sentences))
+    for sentence in distinct:
+        if not any(map(str.isalnum, sentence)):
+            raise InputError(f"the sentence {sentence!r} holds no word; describe the moment in English")
+    parses = _with_dependencies(distinct) if settings.name == "spacy" else _with_roles(distinct, settings)
+    by_sentence = dict(zip(distinct, parses, strict=True))
+    return [by_sentence[sentence] for sentence in sentences]
+
+
+def _with_dependencies(sentences: Sequence[str]) -> list[Parse]:
     from momentgraph.language.spacy_parser import analyse, read_tree
 
-    for sentence in sentences:
-        if not any(character.isalnum() for character in sentence):
-            raise InputError(f"the sentence {sentence!r} holds no word; describe the moment in English")
-    distinct = sorted(set(sentences))
-    docs = analyse(distinct)
-    parses = dict(zip(distinct, map(read_tree, track(docs, "Parsing", len(distinct))), strict=True))
-    return [parses[sentence] for sentence in sentences]
+    return [read_tree(doc) for doc in track(analyse(sentences), "Parsing", len(sentences))]
+
+
+def _with_roles(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:
+    """Both labellers get spaCy's tokens and verbs. Where they find no frame, the tree's frames stand in."""
+    from momentgraph.language import srl_allennlp, srl_bert
+    from momentgraph.language.roles import questions_about, role_frames
+    from momentgraph.language.spacy_parser import analyse, read_tree
+    from momentgraph.language.srl_archive import read_archive
+
+    archive = read_archive(settings.weights)
+    docs = list(track(analyse(sentences), "Parsing", len(sentences)))
+    questions = [question for doc in docs for question in questions_about(doc)]
+    label_roles = srl_bert.label_roles if settings.name == "srl-bert" else srl_allennlp.label_roles
+    tags = dict(zip(questions, label_roles(questions, archive), strict=True))
+    frames = [tuple(role_frames(doc, tags)) for doc in docs]
+    if fallbacks := frames.count(()):
+        console.print(
+            f"{fallbacks:,} of {len(docs):,} sentences have no semantic roles and keep spaCy's frames."
+        )
+    parses = map(read_tree, docs)
+    return [replace(parse, frames=own or parse.frames) for parse, own in zip(parses, frames, strict=True)]

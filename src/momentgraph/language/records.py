@@ -48,3 +48,8 @@ class Parse:
     tags: tuple[str, ...] = ()  # one universal part of speech for each word
     content: tuple[int, ...] = ()  # positions of the nouns, verbs, adjectives and adverbs in the dictionary
     pairs: tuple[Pair, ...] = ()
+
+    @property
+    def verb(self) -> str | None:
+        """The lemma of the first verb that is not a helper or the copula."""
+        return next((lemma for lemma, tag in zip(self.lemmas, self.tags, strict=True) if tag == "VERB"), None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from momentgraph.language.glove import read_glove
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.spacy_models import LARGE, model_folder
 
@@ -13,19 +14,19 @@ def word_vectors(words: Sequence[str], settings: WordVectorSettings) -> NDArray[
     """(N, width), with zeros for a word that the table lacks."""
     if settings.name == "encoder":
         raise ValueError(f"{settings.encoder} is an extractor, not a table of words")
-    return _spacy_vectors(words)
+    return read_glove(settings.weights, words) if settings.name == "glove" else _spacy_vectors(words)
 
 
 def _spacy_vectors(words: Sequence[str]) -> NDArray[np.float32]:
     """Reads two of the model's files, since loading all of it takes seconds."""
     import srsly
-    from spacy.strings import hash_string
+    from spacy.strings import get_string_id
 
     folder = model_folder(LARGE) / "vocab"
     table = np.load(folder / "vectors", mmap_mode="r")
     rows = srsly.read_msgpack(folder / "key2row")
     vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
     for index, word in enumerate(words):
-        if (row := rows.get(hash_string(word))) is not None:
+        if (row := rows.get(get_string_id(word))) is not None:
             vectors[index] = table[row]
     return vectors

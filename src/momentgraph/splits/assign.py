@@ -1,46 +1,56 @@
 """Which split each query or clip belongs to."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 
 from momentgraph.datasets.records import Clip, Dataset, Query
-from momentgraph.errors import InputError
+from momentgraph.errors import InputError, bullet_list
 from momentgraph.language.records import Parse
+from momentgraph.splits.claims import facts_of, needs_of
+from momentgraph.splits.generate import generate
 from momentgraph.splits.holdout import hold_out
-from momentgraph.splits.records import TRAIN, VALIDATION, Splits
+from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
 from momentgraph.splits.settings import SplitSettings
-from momentgraph.splits.units import items_of, unit_names
+from momentgraph.splits.units import unit_names
 
 Members = dict[str, list[Query | Clip]]
+Lessons = Mapping[Query | Clip, Iterable[Hashable]]
 
 
 def assign_splits(
     dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Parse] | None = None
 ) -> Splits:
     """Train, validation and test splits. `parses` are keyed by sentence, and None for events."""
-    members, notes = _given(dataset), [settings.source]
-    if not members:
-        members[TRAIN] = list(items_of(dataset))
-        _take_from_train(dataset, members, "test", settings.test_share, settings.seed)
-        notes = [f"random videos, seed {settings.seed}"]
+    if settings.source == "regenerated":
+        if parses is None:
+            raise InputError("only sentences can be split by composition; set the split's source to given")
+        return generate(dataset, settings, parses)
+    members = _given(dataset)
+    if settings.source == "published":
+        _require_published(members)
+    source = settings.source if members else f"random videos, seed {settings.seed}"
+    members = members or {TRAIN: [*dataset.queries, *dataset.clips]}
+    lessons = _lessons(members, parses)
+    if members.keys() <= {TRAIN, VALIDATION}:
+        _take_from_train(dataset, members, lessons, "test", settings.test_share, settings.seed)
+        source = "given, with test videos held out" if source == "given" else source
     if VALIDATION not in members:
-        _take_from_train(dataset, members, VALIDATION, settings.validation_share, settings.seed)
-    names = [TRAIN, VALIDATION, *sorted(members.keys() - {TRAIN, VALIDATION})]
-    return Splits(notes[0], {name: tuple(sorted(item.id for item in members[name])) for name in names})
+        _take_from_train(dataset, members, lessons, VALIDATION, settings.validation_share, settings.seed)
+    return Splits(
+        source, {name: tuple(sorted(item.id for item in members[name])) for name in in_order(members)}
+    )
 
 
 def _given(dataset: Dataset) -> Members:
     members: Members = {}
-    for item in items_of(dataset):
+    items: list[Query | Clip] = [*dataset.queries, *dataset.clips]
+    for item in items:
         members.setdefault(item.split or "", []).append(item)
-    unnamed = members.pop("", [])
+    unnamed = sorted({item.video for item in members.pop("", [])})
     if members and unnamed:
-        raise InputError(
-            f"some rows name a split and those of {_some({item.video for item in unnamed})} do not; "
-            "fill the split column in every row, or remove it"
-        )
+        raise InputError(bullet_list("name a split in every row or in none; these videos lack one:", unnamed))
     if members and TRAIN not in members:
-        raise InputError(f"no row is in the split 'train', only in {_some(members)}; mark the training rows")
+        raise InputError(f"no row is in the split 'train', only in {sorted(members)}; mark the training rows")
     _refuse_leaks(dataset, members)
     return members
 
@@ -52,27 +62,48 @@ def _refuse_leaks(dataset: Dataset, members: Members) -> None:
         for item in items:
             sides[names[item.video]].add(split if split in (TRAIN, VALIDATION) else "test")
             places[names[item.video]].add(f"{item.video} in {split}")
-    if leaks := [" and ".join(sorted(places[unit])) for unit in sides if len(sides[unit]) > 1]:
+    if leaks := sorted(" and ".join(sorted(places[unit])) for unit in sides if len(sides[unit]) > 1):
+        heading = "the same video, content or group lies on both sides of the split; move each to one side:"
+        raise InputError(bullet_list(heading, leaks))
+
+
+def _require_published(members: Members) -> None:
+    """A regenerated folder has the published layout too, but it also has a validation split."""
+    if members.keys() != {TRAIN, *COMPOSITIONAL_TESTS}:
         raise InputError(
-            f"the same video, content or group lies on both sides of the split: {_some(leaks)}. "
-            "Move each to one side, or remove the split column"
+            f"published splits are exactly {', '.join((TRAIN, *COMPOSITIONAL_TESTS))}, but the annotations "
+            f"hold {', '.join(in_order(members)) or 'no split'}. Give the folder of Charades-CG or "
+            "ActivityNet-CG, or set the split's source to given"
         )
 
 
-def _take_from_train(dataset: Dataset, members: Members, name: str, share: float, seed: int) -> None:
-    members[TRAIN], members[name] = hold_out(dataset, members[TRAIN], share, seed, _classes)
+def _lessons(members: Members, parses: Mapping[str, Parse] | None) -> Lessons:
+    """What training must go on showing: each class, and whatever compositional test queries take as seen."""
+    if parses is None:
+        return {
+            item: [e.label for e in item.events] if isinstance(item, Clip) else [] for item in members[TRAIN]
+        }
+
+    def parsed(split: str) -> dict[Query | Clip, Parse]:
+        return {item: parses[item.sentence] for item in members.get(split, []) if isinstance(item, Query)}
+
+    needs = {
+        fact
+        for split in COMPOSITIONAL_TESTS
+        for parse in parsed(split).values()
+        for fact in needs_of(parse, split)
+    }
+    return {item: needs.intersection(facts_of(parse)) for item, parse in parsed(TRAIN).items()}
+
+
+def _take_from_train(
+    dataset: Dataset, members: Members, lessons: Lessons, name: str, share: float, seed: int
+) -> None:
+    members[TRAIN], members[name] = hold_out(dataset, {i: lessons[i] for i in members[TRAIN]}, share, seed)
     if not members[name]:
         raise InputError(
             f"too few videos for a '{name}' split: none of the {len({i.video for i in members[TRAIN]})} left "
             "for training can be spared. Copies and videos of one group move together, unreadable videos "
-            "do not count, and each class keeps a video. Add videos, or name the splits in a split column"
+            "do not count, and training keeps each class and all that a compositional test takes as seen. "
+            "Add videos, or name the splits in a split column"
         )
-
-
-def _classes(item: Query | Clip) -> Iterable[Hashable]:
-    return [event.label for event in item.events] if isinstance(item, Clip) else []
-
-
-def _some(names: Iterable[str], most: int = 10) -> str:
-    listed: Sequence[str] = sorted(names)
-    return "; ".join(listed[:most]) + (f"; and {len(listed) - most} more" if len(listed) > most else "")

@@ -1,22 +1,19 @@
 """Taking whole videos out of training without taking anything that training must show."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping
 
 from momentgraph.datasets.records import Dataset
 from momentgraph.splits.units import Item, shuffled_units
 
 
 def hold_out(
-    dataset: Dataset,
-    train: Sequence[Item],
-    share: float,
-    seed: int,
-    teaches: Callable[[Item], Iterable[Hashable]],
+    dataset: Dataset, train: Mapping[Item, Iterable[Hashable]], share: float, seed: int
 ) -> tuple[list[Item], list[Item]]:
     """(kept, held out): about `share` of the items, or fewer if no more can be spared.
 
-    Whatever a usable training item `teaches`, some kept item still does. A video with a problem is kept.
+    `train` maps each item to the lessons that it teaches, and each lesson keeps a teacher. A video with a
+    problem teaches nothing and is never held out.
     """
 
     def usable(item: Item) -> bool:
@@ -24,7 +21,7 @@ def hold_out(
 
     def lessons(unit: Collection[Item]) -> set[Hashable]:
         # Every usable item teaches None, so that training is never left empty.
-        return {lesson for item in unit if usable(item) for lesson in (None, *teaches(item))}
+        return {lesson for item in unit if usable(item) for lesson in (None, *train[item])}
 
     units = shuffled_units(dataset, train, seed)
     teachers = Counter(lesson for unit in units for lesson in lessons(unit))

@@ -1,8 +1,19 @@
 """The result of the split stage."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 TRAIN, VALIDATION = "train", "val"
+TRIVIAL, NOVEL_COMPOSITION, NOVEL_WORD = "test_trivial", "novel_composition", "novel_word"
+COMPOSITIONAL_TESTS = (TRIVIAL, NOVEL_COMPOSITION, NOVEL_WORD)
+
+
+class Novelty(NamedTuple):
+    """What training never shows: ("verb-noun", ("pull", "horse")) or ("NOUN", ("soup",))."""
+
+    kind: str
+    lemmas: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -11,7 +22,15 @@ class Splits:
 
     source: str  # how they were made, as tables state it
     members: dict[str, tuple[str, ...]]
+    novelties: dict[str, tuple[Novelty, ...]] = field(default_factory=dict)  # by query, if regenerated
+    removed: dict[str, int] = field(default_factory=dict)  # queries in no split, by reason
 
     @property
     def tests(self) -> list[str]:
         return [name for name in self.members if name not in (TRAIN, VALIDATION)]
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """Split names as tables list them: train, val, the compositional tests, then any others."""
+    usual = (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)
+    return [name for name in usual if name in names] + sorted(set(names).difference(usual))

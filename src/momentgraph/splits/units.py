@@ -1,17 +1,13 @@
 """Videos that must stay on one side of a split: those with the same content or the same group."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TypeVar
 
 from momentgraph.datasets.records import Clip, Dataset, Query
 from momentgraph.files import digest
 
 Item = TypeVar("Item", bound=Query | Clip)
-
-
-def items_of(dataset: Dataset) -> Sequence[Query | Clip]:
-    return dataset.queries or dataset.clips
 
 
 def unit_names(dataset: Dataset) -> dict[str, str]:

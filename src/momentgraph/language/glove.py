@@ -1,0 +1,63 @@
+"""GloVe's published files: a word and its numbers on each line, as plain text or in a zip archive."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.errors import InputError
+
+REMEDY = (
+    "Download glove.840B.300d.zip or glove.6B.zip from https://nlp.stanford.edu/projects/glove/ and give "
+    "its path as word_vectors.weights in params.yaml"
+)
+
+
+def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
+    """(N, width). The file is streamed, and only the lines of `words` are converted."""
+    if path is None or not path.is_file():
+        raise InputError(f"{f'{path} is not a file' if path else 'GloVe has no weights'}. {REMEDY}")
+    try:
+        with _open(path) as lines:
+            first = next(lines, "")
+            width = len(np.array(first.split()[1:], dtype=np.float32))
+            if width < 2:
+                raise ValueError("line 1 is not a word and its numbers")
+            found = _find(chain([first], lines), set(words), width)
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not a whole GloVe file in UTF-8: {error}. {REMEDY}") from error
+    unknown = np.zeros(width, dtype=np.float32)
+    return np.array([found.get(word, unknown) for word in words], dtype=np.float32).reshape(-1, width)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[Iterator[str]]:
+    if path.suffix.lower() != ".zip":
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+        return
+    with zipfile.ZipFile(path) as archive:
+        widest = max(archive.infolist(), key=lambda member: member.file_size)  # glove.6B.zip holds four
+        with io.TextIOWrapper(archive.open(widest), encoding="utf-8-sig") as file:
+            yield file
+
+
+def _find(lines: Iterable[str], words: Set[str], width: int) -> dict[str, NDArray[np.float32]]:
+    found: dict[str, NDArray[np.float32]] = {}
+    line = ""
+    for number, line in enumerate(lines, start=1):
+        if line.partition(" ")[0] in words:
+            # Cut from the right, since a few entries hold spaces themselves.
+            word, *numbers = line.rstrip().rsplit(" ", width)
+            if len(numbers) < width:
+                raise ValueError(f"line {number} has {len(numbers)} numbers, not {width}")
+            found.setdefault(word, np.array(numbers, dtype=np.float32))
+    if 0 < len(line.split()) <= width:
+        raise ValueError("its last line is cut short")
+    return found

@@ -1,0 +1,70 @@
+"""The folder that `momentgraph splits make` fills and `splits audit` reads."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from momentgraph.datasets.annotations import annotation_files, read_queries, read_rows
+from momentgraph.datasets.records import Dataset
+from momentgraph.errors import InputError
+from momentgraph.files import file_sha256, write_json, write_text
+from momentgraph.splits.export import split_files
+from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
+from momentgraph.splits.settings import SplitSettings
+
+RECIPE = "report/recipe.json"  # also marks a folder as ours to overwrite
+OWN_NAMES = (*(f"{split}.json" for split in (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)), "shine", "report")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: SplitSettings
+    annotations: list[tuple[str, str]]  # name and SHA-256
+
+
+def read_corpus(paths: Sequence[Path], durations: Sequence[Path]) -> Dataset:
+    """Annotations to split. Charades-STA's durations are also looked for beside its files."""
+    sta_files = [file for file in annotation_files(paths) if file.suffix.lower() == ".txt"]
+    beside = sorted({table for file in sta_files for table in file.parent.glob("Charades_v1_*.csv")})
+    dataset = read_queries(paths, [*beside, *durations])
+    if sta_files and not any(video.duration_seconds for video in dataset.videos.values()):
+        raise InputError(
+            f"{sta_files[0]} gives no durations; add --durations Charades_v1_train.csv "
+            "--durations Charades_v1_test.csv, or any CSV with the columns id and length"
+        )
+    return dataset
+
+
+def require_room(folder: Path, annotations: Sequence[Path]) -> None:
+    """Refuse a folder in which we would overwrite files that are not ours."""
+    if blocker := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise InputError(f"{blocker} is a file; give --out a folder")
+    taken = [folder / name for name in OWN_NAMES if (folder / name).exists()]
+    if taken and not (folder / RECIPE).exists():
+        raise InputError(f"{taken[0]} exists and was not made by this command; give --out another folder")
+    for file in annotation_files(annotations):
+        if any(file.resolve().is_relative_to(path.resolve()) for path in taken):
+            raise InputError(f"{file} would be replaced by its own splits; give --out another folder")
+
+
+def write_folder(
+    folder: Path, dataset: Dataset, splits: Splits, settings: SplitSettings, annotations: Sequence[Path]
+) -> None:
+    sources = sorted((file.name, file_sha256(file)) for file in annotation_files(annotations))
+    write_json(folder / RECIPE, Recipe(settings, sources))
+    write_text(folder / "report/problems.txt", "".join(f"{problem}\n" for problem in dataset.problems))
+    for name, text in split_files(dataset, splits):
+        write_text(folder / name, text)
+
+
+def read_folder(folder: Path) -> tuple[Dataset, Splits]:
+    """Any folder of split files as it stands, with its leaks and bad spans."""
+    dataset, members = read_rows([folder]), defaultdict(list)
+    for query in dataset.queries:
+        members[query.split or ""].append(query.id)
+    source = "regenerated" if (folder / RECIPE).exists() else f"as found in {folder.resolve().name}"
+    splits = Splits(source, {split: tuple(members[split]) for split in in_order(members)})
+    if TRAIN not in members or not splits.tests:
+        raise InputError(f"{folder} must hold a training and a test split, such as train.json and test.json")
+    return dataset, splits
