@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from momentgraph.cli import splits
 from momentgraph.errors import InputError
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(splits.app, name="splits")
 
 
 @app.command()
