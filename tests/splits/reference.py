@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 import numpy as np
 
 NAMES = ("train", "val", "test_trivial", "novel_composition", "novel_word")
+LIGHT_VERBS = ("be", "begin", "continue", "do", "have", "keep", "proceed", "see", "show", "start")
 NOUNS = ("NOUN", "PROPN")
 
 
@@ -102,11 +103,18 @@ def best_interval(rows):
     return start[counts.argmax(), 0], end[counts.argmax(), 0]
 
 
-def blind_recalls(rows, docs):
+def blind_recalls(rows, docs, skipped_verbs=()):
     """{test split: (constant interval's R@1 at 0.5, per-verb prior's)}"""
 
     def verb(row):
-        return next((t.lemma_.lower() for t in docs[row[1]] if t.pos_ == "VERB"), None)
+        return next(
+            (
+                t.lemma_.lower()
+                for t in docs[row[1]]
+                if t.pos_ == "VERB" and t.lemma_.lower() not in skipped_verbs
+            ),
+            None,
+        )
 
     by_verb = defaultdict(list)
     for row in rows["train"]:

@@ -38,7 +38,16 @@ def set_up() -> None:
     if not is_set_up():
         asyncio.run(_install_python())
         uv, python = _folder() / "bin/uv", _folder() / "bin/python"
-        subprocess.run([uv, "pip", "install", "--quiet", "--python", python, *REQUIREMENTS], check=True)
+        install: list[str | Path] = [
+            uv,
+            "pip",
+            "install",
+            "--quiet",
+            "--compile-bytecode",
+            "--python",
+            python,
+        ]
+        subprocess.run([*install, *REQUIREMENTS], check=True)
         write_text(_receipt(), "\n".join(REQUIREMENTS))
     console.print(f"AllenNLP is ready in {_folder()}")
 

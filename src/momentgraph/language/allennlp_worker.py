@@ -16,6 +16,7 @@ def answer(folder: Path) -> None:
     from allennlp.models.archival import load_archive
 
     archive = load_archive(folder)
+    archive.model.eval()  # it is loaded with dropout on
     instances = [
         archive.dataset_reader.text_to_instance(
             [Token(token) for token in tokens],

@@ -11,11 +11,17 @@ NOT_ARGUMENTS = {"aux", "auxpass", "cc", "mark", "prt", "punct"}
 
 
 def read_frames(doc: Doc) -> Iterator[Frame]:
-    for token in doc:
-        if _is_predicate(token):
-            yield _frame(token)
-        elif token.dep_ == "ROOT" and (words := words_of(_phrase(token))):
-            yield _verbless_frame(words)
+    """A frame for each verb, and one without a predicate for the words that no verb governs."""
+    words = words_of(doc)
+    clauses = [(_predicate(verb), _arguments(verb)) for verb in words if _is_predicate(verb)]
+    governed = {
+        word.i for predicate, arguments in clauses for part in (predicate, *arguments) for word in part
+    }
+    left = [word for word in words if word.i not in governed and word.dep_ not in NOT_ARGUMENTS]
+    if left or not clauses:
+        yield _verbless_frame(left or words)
+    for predicate, arguments in clauses:
+        yield Frame(lowered(predicate), tuple(map(lowered, arguments)))
 
 
 def words_of(tokens: Iterable[Token]) -> list[Token]:
@@ -32,13 +38,16 @@ def _is_predicate(token: Token) -> bool:
     return is_verb and token.dep_ not in ("aux", "auxpass", "amod", "compound")
 
 
-def _frame(verb: Token) -> Frame:
+def _predicate(verb: Token) -> list[Token]:
+    return [verb, *(child for child in verb.children if child.dep_ == "prt")]
+
+
+def _arguments(verb: Token) -> list[list[Token]]:
     children = words_of(verb.children)
     heads = [child for child in children if child.dep_ not in NOT_ARGUMENTS and not _is_predicate(child)]
     if not any(head.dep_ in SUBJECTS for head in heads):
         heads = _implied_subject(verb) + heads
-    particles = [child for child in children if child.dep_ == "prt"]
-    return Frame(lowered([verb, *particles]), tuple(lowered(_phrase(head)) for head in heads))
+    return [list(_phrase(head)) for head in heads]
 
 
 def _implied_subject(verb: Token) -> list[Token]:

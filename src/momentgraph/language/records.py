@@ -13,6 +13,8 @@ KINDS = {
     "pobj": "preposition-noun",
 }
 
+LIGHT_VERBS = {"be", "begin", "continue", "do", "have", "keep", "proceed", "see", "show", "start"}
+
 
 class Pair(NamedTuple):
     """Two lemmas that a dependency joins, in the order that their kind names them.
@@ -50,6 +52,12 @@ class Parse:
     pairs: tuple[Pair, ...] = ()
 
     @property
-    def verb(self) -> str | None:
-        """The lemma of the first verb that is not a helper or the copula."""
-        return next((lemma for lemma, tag in zip(self.lemmas, self.tags, strict=True) if tag == "VERB"), None)
+    def verbs(self) -> tuple[str, ...]:
+        """The distinct lemmas of the verbs, without helpers and the copula."""
+        words = zip(self.lemmas, self.tags, strict=True)
+        return tuple(dict.fromkeys(lemma for lemma, tag in words if tag == "VERB"))
+
+    @property
+    def content_verb(self) -> str | None:
+        """The first verb that names an action: "dance" in "a man is seen starting to dance"."""
+        return next((verb for verb in self.verbs if verb not in LIGHT_VERBS), None)

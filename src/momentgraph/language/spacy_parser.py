@@ -14,12 +14,16 @@ from momentgraph.language.frames import lowered, read_frames, words_of
 from momentgraph.language.pairs import Dictionary, in_dictionary, read_pairs
 from momentgraph.language.records import Parse
 from momentgraph.language.spacy_models import MEDIUM, model_folder
+from momentgraph.language.word_rules import WordRules
 
+RULES = ["attribute_ruler", "lemmatizer"]
 BATCH_SENTENCES = 64  # small enough for the activations to stay in the processor's cache
 
 
 def analyse(sentences: Iterable[str]) -> Iterator[Doc]:
-    return iter(_pipeline().pipe(sentences, batch_size=BATCH_SENTENCES))
+    pipeline = _pipeline()
+    rules = WordRules([pipeline.get_pipe(name) for name in RULES])
+    return map(rules, pipeline.pipe(sentences, batch_size=BATCH_SENTENCES, disable=RULES))
 
 
 def read_tree(doc: Doc) -> Parse:

@@ -20,6 +20,8 @@ from momentgraph.language.srl_archive import REMEDY, SrlArchive
 from momentgraph.progress import track
 
 BATCH_QUESTIONS = 64
+# AllenNLP starts each path at this score. In float32 that rounds every sum to 1/128 and so decides near ties.
+PATH_START = 100_000.0
 
 
 class Pieces(NamedTuple):
@@ -71,7 +73,7 @@ def best_paths(scores: Tensor, labels: Sequence[str]) -> Tensor:
     roles = [label[2:] for label in labels]
     role = torch.tensor([roles.index(own) for own in roles])
     steps = torch.where(inside & (role[:, None] != role), -torch.inf, 0.0)  # (L before, L after)
-    best, sources = scores[:, 0].masked_fill(inside, -torch.inf), []
+    best, sources = (scores[:, 0] + PATH_START).masked_fill(inside, -torch.inf), []
     for score in scores.unbind(dim=1)[1:]:
         best, source = (best[:, :, None] + steps).max(dim=1)
         best = best + score

@@ -99,7 +99,7 @@ def plot_audit(audit: Audit, path: Path) -> None:
         split: {name: own[split]["r1_0.5"] for name, own in audit.blind.items() if split in own}
         for split in tests
     }
-    _bars(novelty, "Queries that hold a ... (%)", found)
+    _bars(novelty, "Queries of each sort (%)", found)
     _bars(
         kinds,
         "Queries with a novel pair of each kind (%)",

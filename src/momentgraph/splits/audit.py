@@ -48,17 +48,14 @@ class Audit:
 def audit_splits(dataset: Dataset, splits: Splits, parses: Mapping[str, Parse]) -> Audit:
     """Bad spans are counted as they stand. The baselines are scored after `check_spans`."""
     members = _members(dataset, splits)
-    train = [query.sentence for query in members[TRAIN]]
-    vocabulary = Vocabulary(train, [query.sentence for query in members.get(VALIDATION, [])], parses)
+    parsed = {split: [parses[query.sentence] for query in queries] for split, queries in members.items()}
+    vocabulary = Vocabulary(parsed[TRAIN], parsed.get(VALIDATION, []))
     checked = check_spans(dataset)
     return Audit(
         source=splits.source,
         counts={split: _count(dataset, queries) for split, queries in members.items()},
         overlaps=tuple(_overlap(members, *two) for two in combinations(members, 2)),
-        novelty={
-            split: audit_novelty([query.sentence for query in members[split]], parses, vocabulary)
-            for split in splits.tests
-        },
+        novelty={split: audit_novelty(parsed[split], vocabulary) for split in splits.tests},
         blind=blind_scores(checked, _members(checked, splits), splits.tests, parses),
         removed=splits.removed,
     )

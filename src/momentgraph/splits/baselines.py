@@ -32,7 +32,7 @@ def blind_scores(
     """Scores by baseline, then by split. A split with no usable span has none."""
     durations = video_durations(dataset)
     moments = {split: Moments.of(queries, durations) for split, queries in members.items() if queries}
-    verbs = {split: [parses[query.sentence].verb for query in members[split]] for split in moments}
+    verbs = {split: [parses[query.sentence].content_verb for query in members[split]] for split in moments}
     priors = _fit(verbs[TRAIN], moments[TRAIN]) if TRAIN in moments else {}
     return {
         name: {split: _score(prior, verbs[split], moments[split]) for split in tests if split in moments}

@@ -7,6 +7,7 @@
 5. Hold out validation videos that no test query depends on (`holdout`).
 """
 
+import math
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from momentgraph.datasets.records import Dataset, Query
 from momentgraph.errors import InputError
 from momentgraph.language.records import Parse
+from momentgraph.progress import console
 from momentgraph.splits.claims import Claim, Fact, claims_of, facts_of, unseen_items
 from momentgraph.splits.holdout import hold_out
 from momentgraph.splits.plan import Row, choose_training
@@ -26,9 +28,10 @@ from momentgraph.splits.settings import SplitSettings
 from momentgraph.splits.trim import balance, cap_items
 from momentgraph.splits.units import unit_names
 
-COMMON_VERB_QUERIES = 100  # rarer verbs share one stratum
-EVERY_QUERY = ()  # the stratum whose quota is the whole split
-LEAST_SHARE_OF_REQUEST = 0.25
+COMMON_VERB_QUERIES = 100
+WHOLE_SPLIT = ((),) * 3  # a stratum of every query, counted thrice so that size outweighs the mix
+NEAR_ENOUGH = 0.9  # of a requested size
+LEAST_QUERIES = 20  # in a split, unless it was asked for fewer than twice as many
 
 
 def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Parse]) -> Splits:
@@ -36,7 +39,9 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     distinct = _distinct(dataset.queries)
     queries = without_easy(dataset, distinct, settings.easy_iou) if settings.easy_iou else distinct
     if not queries:
-        raise InputError("no query is left to split: every span is bad, or is answered without its sentence")
+        raise InputError(
+            "the corpus is too small: no query is left once the bad and the easy ones are removed"
+        )
     random.Random(settings.seed).shuffle(queries)
     moments = Moments.of(queries, video_durations(dataset))
     hits = rival_hits(moments)
@@ -44,20 +49,20 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     sizes = settings.shares.sizes(len(rows))
 
     training = choose_training(rows, sizes, settings.max_item_share, settings.seed)
-    shown = {fact for row in rows if training[row.unit] for fact in row.facts}
-    candidates = [row for row in rows if not training[row.unit]]
-    claims = {row.number: [claim for claim in row.claims if claim.holds(shown)] for row in candidates}
-    tests = {}
-    for split in COMPOSITIONAL_TESTS:
-        claimants = [row for row in candidates if any(claim.split == split for claim in claims[row.number])]
-        tests[split] = _trimmed(claimants, split, shown, hits, sizes[split], settings.max_item_share)
-    kept = {queries[number].id: claims[number] for numbers in tests.values() for number in numbers}
+    train_rows = [row for row in rows if training[row.unit]]
+    shown = {fact for row in train_rows for fact in row.facts}
+    claims = {row: [c for c in row.claims if c.holds(shown)] for row in rows if not training[row.unit]}
+    tests = {
+        split: _test_split(split, claims, shown, hits, sizes[split], settings.max_item_share)
+        for split in COMPOSITIONAL_TESTS
+    }
+    kept = {row.query.id: claims[row] for own in tests.values() for row in own}
 
     needs = {fact for own in kept.values() for claim in own for fact in claim.seen}
-    lessons = {queries[row.number]: needs.intersection(row.facts) for row in rows if training[row.unit]}
+    lessons = {row.query: needs.intersection(row.facts) for row in train_rows}
     train, validation = hold_out(dataset, lessons, settings.validation_share, settings.seed)
-    members = {TRAIN: train, VALIDATION: validation} | {s: [queries[n] for n in tests[s]] for s in tests}
-    _require_enough(members, sizes, settings)
+    members = {TRAIN: train, VALIDATION: validation} | {s: [row.query for row in tests[s]] for s in tests}
+    _check_sizes(members, sizes, settings)
 
     unclear = sum(not own for own in claims.values())
     return Splits(
@@ -68,7 +73,7 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
             "repeated": len(dataset.queries) - len(distinct),
             "answered without the sentence": len(distinct) - len(queries),
             "neither clearly trivial nor clearly novel": unclear,
-            "dropped for size, spread or balance": len(candidates) - unclear - len(kept),
+            "dropped for size, spread or balance": len(claims) - unclear - len(kept),
         },
     )
 
@@ -82,41 +87,46 @@ def _rows(
     dataset: Dataset, queries: Sequence[Query], cells: Sequence[int], parses: Mapping[str, Parse]
 ) -> list[Row]:
     names, units, rows = unit_names(dataset), dict[str, int](), list[Row]()
-    verbs = Counter(parses[query.sentence].verb for query in queries)
+    verbs = Counter(verb for query in queries for verb in parses[query.sentence].verbs)
     for query, cell in zip(queries, cells, strict=True):
         unit, parse = units.setdefault(names[query.video], len(units)), parses[query.sentence]
-        verb = parse.verb if verbs[parse.verb] >= COMMON_VERB_QUERIES else None
-        rows.append(
-            Row(len(rows), unit, (cell, verb, EVERY_QUERY), parse, facts_of(parse), tuple(claims_of(parse)))
-        )
+        strata = (*WHOLE_SPLIT, cell, *(verb for verb in parse.verbs if verbs[verb] >= COMMON_VERB_QUERIES))
+        rows.append(Row(len(rows), unit, strata, query, parse, facts_of(parse), tuple(claims_of(parse))))
     return rows
 
 
-def _trimmed(
-    rows: Sequence[Row], split: str, shown: Set[Fact], hits: NDArray[np.bool_], size: float, share: float
-) -> list[int]:
-    items = {row.number: unseen_items(row.parse, split, shown) for row in rows}
-    balanced = balance(cap_items(list(items), items, share), hits, max(1, round(size)))
-    return cap_items(balanced, items, share)  # a smaller split has a lower cap
+def _test_split(
+    split: str,
+    claims: Mapping[Row, Sequence[Claim]],
+    shown: Set[Fact],
+    hits: NDArray[np.bool_],
+    size: float,
+    max_item_share: float,
+) -> list[Row]:
+    rows = {row.number: row for row, own in claims.items() if any(claim.split == split for claim in own)}
+    items = {number: unseen_items(row.parse, split, shown) for number, row in rows.items()}
+    balanced = balance(cap_items(list(rows), items, max_item_share), hits, max(1, round(size)))
+    # A smaller split has a lower cap.
+    return [rows[number] for number in cap_items(balanced, items, max_item_share)]
 
 
 def _novelties(claims: Sequence[Claim]) -> tuple[Novelty, ...]:
     return tuple(dict.fromkeys(claim.novelty for claim in claims if claim.novelty))
 
 
-def _require_enough(
+def _check_sizes(
     members: Mapping[str, Sequence[Query]], sizes: Mapping[str, float], settings: SplitSettings
 ) -> None:
     wanted = {**sizes, VALIDATION: sizes[TRAIN] * settings.validation_share}
     wanted[TRAIN] -= wanted[VALIDATION]
-    short = [split for split in members if len(members[split]) < LEAST_SHARE_OF_REQUEST * wanted[split]]
-    if short:
-        counts = ", ".join(
-            f"{s} reaches {len(members[s])} of {max(1, round(wanted[s]))} queries" for s in short
-        )
+    short = [split for split in members if len(members[split]) < NEAR_ENOUGH * wanted[split]]
+    counts = ", ".join(f"{s} has {len(members[s]):,} of {math.ceil(wanted[s]):,} queries" for s in short)
+    if any(len(members[split]) < min(LEAST_QUERIES, wanted[split] / 2) for split in short):
         raise InputError(
             f"the corpus is too small or too uniform for compositional splits: {counts}. A novel query needs "
             "a pair or word that leaves training with all its videos while its other words stay, and one "
             f"such item may fill {settings.max_item_share:.0%} of a split. Add annotations, ask for other "
             "shares, or raise max_item_share"
         )
+    if short:
+        console.print(f"The corpus does not allow the requested sizes: {counts}.")

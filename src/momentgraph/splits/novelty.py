@@ -1,7 +1,7 @@
 """The audit's reading of novelty, by dependency label and lower-cased lemma alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from momentgraph.language.records import KINDS, Parse
@@ -39,10 +39,10 @@ class NoveltyAudit:
 class Vocabulary:
     """What the training side shows."""
 
-    def __init__(self, train: Iterable[str], validation: Iterable[str], parses: Mapping[str, Parse]) -> None:
-        self.train_sentences = set(train)
-        self.train_lemmas = {lemma for sentence in self.train_sentences for lemma in parses[sentence].lemmas}
-        both = [parses[sentence] for sentence in self.train_sentences.union(validation)]
+    def __init__(self, train: Sequence[Parse], validation: Sequence[Parse]) -> None:
+        self.train_sentences = {parse.words for parse in train}
+        self.train_lemmas = {lemma for parse in train for lemma in parse.lemmas}
+        both = [*train, *validation]
         self.forms = {word for parse in both for word in parse.words}
         self.compositions = {
             with_prepositions: {pair for parse in both for pair in _compositions(parse, with_prepositions)}
@@ -69,8 +69,7 @@ class Vocabulary:
         return {lemma for word, lemma in words if lemma in unseen and word not in self.forms}
 
 
-def audit_novelty(sentences: Sequence[str], parses: Mapping[str, Parse], known: Vocabulary) -> NoveltyAudit:
-    own = [parses[sentence] for sentence in sentences]
+def audit_novelty(own: Sequence[Parse], known: Vocabulary) -> NoveltyAudit:
     pairs, words = list(map(known.novel_pairs, own)), list(map(known.novel_words, own))
 
     def percent(findings: Iterable[object]) -> float:
@@ -83,7 +82,7 @@ def audit_novelty(sentences: Sequence[str], parses: Mapping[str, Parse], known: 
         unseen_lemma=percent(map(known.unseen_lemmas, own)),
         unseen_form=percent(not known.forms.issuperset(parse.words) for parse in own),
         novel_word=percent(words),
-        sentence_in_train=percent(sentence in known.train_sentences for sentence in sentences),
+        sentence_in_train=percent(parse.words in known.train_sentences for parse in own),
         kinds={kind: percent(any(p[0] == kind for p in found) for found in pairs) for kind in KINDS.values()},
         pairs=_spread([{f"{first} {second}" for _, first, second in found} for found in pairs]),
         words=_spread(words),

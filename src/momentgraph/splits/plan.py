@@ -4,25 +4,28 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from momentgraph.datasets.records import Query
 from momentgraph.language.records import KINDS, Parse
 from momentgraph.splits.claims import Claim, Fact
-from momentgraph.splits.records import NOVEL_COMPOSITION, NOVEL_WORD, TRAIN, Novelty
+from momentgraph.splits.records import COMPOSITIONAL_TESTS, NOVEL_COMPOSITION, NOVEL_WORD, TRAIN, Novelty
 from momentgraph.splits.search import Ledger, Offer, anneal
 from momentgraph.splits.trim import item_cap
 
-NOVEL = (NOVEL_COMPOSITION, NOVEL_WORD)
-HEADROOM = 4  # times the root of a novel split's size, for the queries that trimming drops
+HEADROOM = {NOVEL_COMPOSITION: 1.07, NOVEL_WORD: 1.1}  # for the queries that trimming will drop
 KIND_SHARE = 0.1  # of the novel compositions, wished for each of the five kinds
-CAP_MARGIN = 0.8  # splits end up a little smaller than asked, and so does the cap
+# The search aims below the cap: splits end up smaller than asked, and many small items represent the
+# corpus better than a few large ones. Words are too scarce to aim as low as pairs.
+SHARE_OF_CAP = {NOVEL_COMPOSITION: 0.45, NOVEL_WORD: 0.8}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
     """A query, as the search sees it."""
 
     number: int
     unit: int
     strata: tuple[Hashable, ...]  # the groups whose shares should be the same in every split
+    query: Query
     parse: Parse
     facts: tuple[Fact, ...]
     claims: tuple[Claim, ...]
@@ -36,8 +39,8 @@ def choose_training(
     units: list[list[Hashable]] = [[unit] for unit in range(1 + max(row.unit for row in rows))]
     for row in rows:
         units[row.unit] += row.facts
-    caps = {split: item_cap(size * CAP_MARGIN, max_item_share) for split, size in sizes.items()}
-    wishes = {split: size + HEADROOM * size**0.5 * (split in NOVEL) for split, size in sizes.items()}
+    caps = {split: item_cap(sizes[split] * share, max_item_share) for split, share in SHARE_OF_CAP.items()}
+    wishes = {split: size * HEADROOM.get(split, 1) for split, size in sizes.items()}
     ledger = Ledger(units, _offers(rows, caps), _quotas(rows, wishes))
     anneal(ledger, _bundles(rows, caps), seed)
     return ledger.training
@@ -57,7 +60,10 @@ def _quotas(rows: Sequence[Row], sizes: Mapping[str, float]) -> dict[Hashable, f
 def _offers(rows: Sequence[Row], caps: Mapping[str, int]) -> Iterator[Offer]:
     uses = Counter[Novelty]()
     for row in rows:
-        quotas = {split: tuple((split, stratum) for stratum in row.strata) for split in caps}
+        quotas = {
+            split: tuple((split, stratum) for stratum in row.strata)
+            for split in (TRAIN, *COMPOSITIONAL_TESTS)
+        }
         yield Offer(row.number, quotas[TRAIN], [row.unit], [])
         for claim in row.claims:
             if claim.novelty:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from momentgraph.progress import track
 
-ROUNDS = 20  # moves for each unit
+ROUNDS = 25  # each tries as many moves as there are units
+LEAST_MOVES_PER_ROUND = 300
 BUNDLE_MOVE_SHARE = 0.15
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 1.5, 0.02
 
@@ -104,7 +105,7 @@ def anneal(ledger: Ledger, bundles: Sequence[Sequence[int]], seed: int) -> None:
     rng, count = random.Random(seed), len(ledger.training)
     for number in track(range(ROUNDS), "Choosing test videos"):
         temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** (number / (ROUNDS - 1))
-        for _ in range(count):
+        for _ in range(max(count, LEAST_MOVES_PER_ROUND)):
             if bundles and rng.random() < BUNDLE_MOVE_SHARE:
                 units = [unit for unit in rng.choice(bundles) if ledger.training[unit]]
             else:

@@ -1,0 +1,49 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from momentgraph.splits.search import Ledger, Offer, anneal
+from momentgraph.splits.trim import balance, cap_items
+
+QUOTAS = {"a": 2.5, "b": 4.0}
+facts = st.lists(st.integers(0, 5), max_size=3)
+offers = st.builds(Offer, st.integers(0, 4), st.sampled_from([("a",), ("b",), ("a", "b")]), facts, facts)
+
+
+@given(st.lists(facts, min_size=4, max_size=4), st.lists(offers), st.lists(st.integers(0, 3)))
+def test_the_ledger_equals_a_count_from_scratch(units, offers, moves):
+    ledger = Ledger(units, offers, QUOTAS)
+    ledger.move(moves)
+    assert ledger.training == [moves.count(unit) % 2 == 0 for unit in range(4)]
+    shown = {fact for unit, own in enumerate(units) if ledger.training[unit] for fact in own}
+    places = {
+        offer[:2] for offer in offers if shown.issuperset(offer.seen) and shown.isdisjoint(offer.unseen)
+    }
+    filled = Counter(quota for _, quotas in places for quota in quotas)
+    assert ledger.energy == pytest.approx(sum(max(n - filled[q], 0) ** 2 / n for q, n in QUOTAS.items()))
+
+
+def test_a_bundle_holds_out_what_single_moves_cannot():
+    units = [[unit, "pair"] for unit in range(30)]
+    offers = [Offer(unit, ("novel",), [], ["pair"]) for unit in range(30)]
+    alone, bundled = Ledger(units, offers, {"novel": 30}), Ledger(units, offers, {"novel": 30})
+    anneal(alone, [], seed=0)
+    anneal(bundled, [range(30)], seed=0)
+    assert (alone.energy, bundled.energy) == pytest.approx((30, 0))
+
+
+def test_the_cap_holds_on_the_split_that_is_left():
+    items = {row: {"common" if row < 60 else row} for row in range(100)}
+    # 40 rare rows and k common ones: k <= 0.1 (40 + k) allows 4.
+    assert cap_items(range(100), items, 0.1) == [*range(4), *range(60, 100)]
+
+
+def test_balance_drops_the_rows_that_skew_a_split():
+    hits = (np.arange(2000) % 2 == 0)[:, None]
+    skewed = [*range(1000), *range(1000, 1120, 2)]  # 560 hits and 500 misses
+    kept = balance(skewed, hits, size=1000)
+    assert (len(kept), hits[kept].sum()) == (1000, 500)
+    assert balance(range(1000), hits, size=1000) == list(range(1000))
