@@ -142,13 +142,15 @@ stages:
   split-grounding:
     foreach: ${grounding.datasets}
     do:
-      desc: Assign queries to training, validation and test.
+      desc: Assign queries to training, validation and test, and audit the result.
       cmd: momentgraph stage split ${item}
       deps:
         - data/stamps/${item}/split.json
         - data/prepared/${item}/annotations.json
         - data/parsed/${item}.json
-      outs: ["data/splits/${item}/splits.json"]
+      outs:
+        - data/splits/${item}/splits.json
+        - data/splits/${item}/audit.json
 
   extract-grounding:
     matrix: {dataset: "${grounding.datasets}", role: [visual, actions, objects]}

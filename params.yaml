@@ -10,7 +10,7 @@ seeds: [0]
 # Only the data sets listed above are used. Each names its own extractor for each role.
 datasets:
   demo-events:
-    demo: {videos: 300}
+    demo: {videos: 400}
     visual: xclip
     audio: bound-audio
   demo-grounding:
@@ -42,6 +42,6 @@ extractors:
 
 # The same for models. These settings suit a few hundred videos; without them, a model has its paper's.
 models:
-  fine-tuned: {epochs: 30, learning_rate: 3.0e-4}
-  hschg: {epochs: 30, learning_rate: 3.0e-4}
-  visa: {epochs: 40, learning_rate: 1.0e-3, width: 128}
+  fine-tuned: {epochs: 20, learning_rate: 3.0e-4, visual_scale: 20}
+  hschg: {epochs: 20, learning_rate: 1.0e-4, visual_scale: 20}
+  visa: {epochs: 15, learning_rate: 1.0e-3, width: 128}

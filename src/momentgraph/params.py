@@ -74,8 +74,9 @@ class Params(Settings):
     def videos(self, dataset: str) -> Path:
         return (self.datasets[dataset].videos or layout.demo(dataset) / "videos").expanduser()
 
-    def annotations(self, dataset: str) -> Path:
-        return (self.datasets[dataset].annotations or layout.demo(dataset) / "annotations.csv").expanduser()
+    def annotations(self, dataset: str) -> list[Path]:
+        given = self.datasets[dataset].annotations or layout.demo(dataset) / "annotations.csv"
+        return [path.expanduser() for path in (given if isinstance(given, tuple) else [given])]
 
     def pool(self, dataset: str) -> Path:
         return (self.datasets[dataset].pool or layout.demo(dataset) / "pool").expanduser()

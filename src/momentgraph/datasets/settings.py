@@ -16,7 +16,7 @@ class SourceSettings(Settings):
     """A folder of videos and its annotations, or `demo` to have both generated."""
 
     videos: Path | None = None
-    annotations: Path | None = None
+    annotations: Path | tuple[Path, ...] | None = None
     demo: DemoSettings | None = None
 
     @model_validator(mode="after")

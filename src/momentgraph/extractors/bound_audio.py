@@ -17,7 +17,7 @@ from momentgraph.extractors.filterbank import MEL_BINS, RATE, log_mel
 from momentgraph.extractors.settings import BoundAudioSettings
 
 HIDDEN_WIDTH = 256
-STEPS, BATCH_SIZE, LEARNING_RATE = 1500, 128, 2e-3
+STEPS, BATCH_SIZE, LEARNING_RATE = 600, 128, 1e-3
 
 
 def describe(samples: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -31,7 +31,9 @@ class SoundMap(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.layers = nn.Sequential(
-            nn.BatchNorm1d(3 * MEL_BINS, eps=1e-2, affine=False),
+            # A large epsilon keeps quiet bands quiet; amplified, their noise lets the map memorise its pool.
+            nn.BatchNorm1d(3 * MEL_BINS, eps=4.0, affine=False),
+            nn.Dropout(0.3),
             nn.Linear(3 * MEL_BINS, HIDDEN_WIDTH),
             nn.GELU(),
             nn.Dropout(0.2),
@@ -47,6 +49,9 @@ def fit_map(descriptions: NDArray[np.float32], pictures: NDArray[np.float32]) ->
     torch.manual_seed(0)
     inputs, targets = torch.from_numpy(descriptions), torch.from_numpy(pictures)
     sound_map = SoundMap(targets.shape[1])
+    with torch.no_grad():  # start at the mean picture, which is most of every target
+        sound_map.output.weight.zero_()
+        sound_map.output.bias.copy_(3 * targets.mean(dim=0))
     optimiser = torch.optim.AdamW(sound_map.parameters(), LEARNING_RATE, weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for _ in range(STEPS):

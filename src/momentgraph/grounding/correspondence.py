@@ -59,12 +59,17 @@ class Likelihood(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.regress = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
 
-    def forward(self, segments: Nodes, video: Nodes, words: Nodes, alignment: Tensor) -> Tensor:
-        """(B, 2) start and end, as shares of the duration."""
+    def forward(
+        self, segments: Nodes, times: Tensor, video: Nodes, words: Nodes, alignment: Tensor
+    ) -> Tensor:
+        """(B, 2) start and end. They and the segments' (B, T, 2) times are shares of the duration."""
         joint = self.joint(torch.cat([video.states, alignment @ words.states], dim=-1))  # (B, Nm, d)
         read, _ = self.read(segments.states, joint, joint, key_padding_mask=~video.real)
         informed = self.norm(segments.states + self.dropout(read))  # (B, T, d)
         sentence = self.ask(masked_mean(words.states, words.real))[:, None]
         weights = masked_softmax(dot_scores(sentence, self.offer(informed)), segments.real[:, None])
-        ends = self.regress((weights @ informed)[:, 0]).sigmoid()
+        # The MLP corrects the attended segments' own times. Without that path the attention gets no useful
+        # gradient until the MLP reads time, nor the MLP until the attention works, and neither starts.
+        attended_time = (weights @ times)[:, 0].logit(eps=0.02)
+        ends = (attended_time + self.regress((weights @ informed)[:, 0])).sigmoid()
         return torch.stack([ends.amin(dim=1), ends.amax(dim=1)], dim=1)

@@ -18,6 +18,7 @@ from momentgraph.grounding.examples import QueryExample
 from momentgraph.grounding.graphs import Slots, segment_video, sentence_slots
 from momentgraph.grounding.layers import EventPooling, GraphEncoder, Nodes, VisualContext, join
 from momentgraph.grounding.losses import alignment_divergence, regression_loss
+from momentgraph.grounding.scaling import Centring, Whitening
 from momentgraph.grounding.settings import VisaSettings
 from momentgraph.training.model import Model
 
@@ -37,14 +38,10 @@ class Graphs(NamedTuple):
 
 
 class Visa(Model[QueryExample]):
-    clip_mean: Tensor
-    clip_deviation: Tensor
-
     def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.settings, width = settings, settings.width
-        self.register_buffer("clip_mean", torch.zeros(widths["visual"]))
-        self.register_buffer("clip_deviation", torch.ones(()))
+        self.clip_scaling, self.word_scaling = Centring(widths["visual"]), Whitening(widths["words"])
         self.clip_embedding = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(widths["visual"], width))
         self.time_embedding = nn.Linear(2 * TIME_FREQUENCIES, width)
         self.video_encoder, self.language_encoder = (
@@ -59,13 +56,10 @@ class Visa(Model[QueryExample]):
         self.likelihood = Likelihood(width, settings.heads, settings.dropout)
 
     def calibrate(self, training: Sequence[QueryExample]) -> None:
-        """Centre and scale the clip features, whose lengths and offsets differ between extractors."""
         videos = dict.fromkeys(query.footage for query in training)
-        frames = (footage.stream("visual").values for footage in videos)
-        moments = np.array([[rows.mean(axis=0), (rows**2).mean(axis=0)] for rows in frames], np.float64)
-        mean, square = moments.mean(axis=0)
-        self.clip_mean.copy_(torch.from_numpy(mean))
-        self.clip_deviation.fill_(max(np.mean(square - mean**2), 1e-12) ** 0.5)
+        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
+        levels = (level for query in training for level in sentence_slots(query.parse, query.lexicon))
+        self.word_scaling.fit(np.concatenate([level.vectors[level.filled] for level in levels]))
 
     def encode(self, examples: Sequence[QueryExample]) -> Graphs:
         segments, times, video = self._video_levels(examples)
@@ -81,7 +75,7 @@ class Visa(Model[QueryExample]):
     def _video_levels(self, examples: Sequence[QueryExample]) -> tuple[Nodes, Tensor, list[Nodes]]:
         videos = [_segment_video(query.footage, self.settings) for query in examples]
         times = self.stack([video.times for video in videos])
-        clips = (self.stack([video.clips for video in videos]) - self.clip_mean) / self.clip_deviation
+        clips = self.clip_scaling(self.stack([video.clips for video in videos]))
         clips = self.clip_embedding(clips) + self._time_code(times)[:, :, None]  # (B, T, K, d)
         lexicon = examples[0].lexicon
         labels = (
@@ -97,9 +91,8 @@ class Visa(Model[QueryExample]):
         return [self.language_events(join(actions, objects)), actions, objects]
 
     def _nodes(self, levels: Sequence[Slots]) -> Nodes:
-        return Nodes(
-            self.stack([level.vectors for level in levels]), self.stack([level.filled for level in levels])
-        )
+        vectors = self.word_scaling(self.stack([level.vectors for level in levels]))
+        return Nodes(vectors, self.stack([level.filled for level in levels]))
 
     def _time_code(self, times: Tensor) -> Tensor:
         """Nothing else in the model knows the order of the segments."""
@@ -119,7 +112,7 @@ class Visa(Model[QueryExample]):
         posterior = self.correspondence.posterior(
             graphs.video, graphs.words, self._nodes_inside(true, graphs)
         )
-        predicted = self.likelihood(graphs.segments, graphs.video, graphs.words, posterior.exp())
+        predicted = self.likelihood(*graphs, posterior.exp())
         return {
             "regression": regression_loss(predicted, true, self.settings.smooth_l1_beta),
             "divergence": self.settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.real),
@@ -138,7 +131,5 @@ class Visa(Model[QueryExample]):
     def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
         graphs = self.encode(examples)
         prior = self.correspondence.prior(graphs.video, graphs.words)
-        shares = (
-            self.likelihood(graphs.segments, graphs.video, graphs.words, prior.exp()).cpu().double().numpy()
-        )
+        shares = self.likelihood(*graphs, prior.exp()).cpu().double().numpy()
         return [span * query.footage.duration_seconds for span, query in zip(shares, examples, strict=True)]

@@ -37,7 +37,7 @@ def read_frames(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
 
 def _timed_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
     origin, period = start_seconds(container), 1 / float(stream.guessed_rate or 25)
-    stream.thread_count = 1  # videos are decoded side by side instead
+    stream.codec_context.thread_count = 1  # videos are decoded side by side instead
     time = -period
     for frame in decode(container, stream):
         time = time + period if frame.time is None else frame.time - origin

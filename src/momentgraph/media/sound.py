@@ -32,7 +32,7 @@ def read_windows(
         first_block = next(blocks, None)
         if first_block is None:
             raise MediaError("has no sound that decodes")
-        resampler = Resampler(chain([first_block], blocks), stream.rate, rate)
+        resampler = Resampler(chain([first_block], blocks), stream.codec_context.rate, rate)
         for start in starts:
             yield resampler.read(round(start * rate), round(seconds * rate))
 
@@ -41,7 +41,7 @@ def _continuous_blocks(
     container: InputContainer, stream: av.AudioStream, first_channel: bool
 ) -> Iterator[NDArray[np.float32]]:
     """The track from time 0 without a break: gaps are filled with silence, and overlaps cut."""
-    origin, rate, position = start_seconds(container), stream.rate, 0
+    origin, rate, position = start_seconds(container), stream.codec_context.rate, 0
     to_float, layout = None, None
     for frame in decode(container, stream):
         # Broadcasts switch between stereo and surround in mid-stream.

@@ -24,7 +24,7 @@ POOL_AGREEMENT = 0.85
 def generate_events(folder: Path, settings: DemoSettings) -> None:
     """Clips of one class each. As in OV-AVEBench, validation and test also hold the unseen classes."""
     rows: list[Row] = []
-    splits = _deal(settings.videos, {"train": 0.7, "val": 0.12, "test": 0.18})
+    splits = _deal(settings.videos, {"train": 0.65, "val": 0.15, "test": 0.2})
     for number, split in enumerate(track(splits, "events demo")):
         random = np.random.default_rng([settings.seed, 0, number])
         classes = HELD_OUT if split != "train" and number % 3 else FAMILIAR
@@ -35,7 +35,7 @@ def generate_events(folder: Path, settings: DemoSettings) -> None:
         spans = [span for span, scene in _timed(scenes) if scene.seen == scene.heard == thing]
         rows += [(name, *span, str(thing), split) for span in spans] or [(name, "", "", str(thing), split)]
     _write_table(folder, "label", rows)
-    for number in track(range(max(6, settings.videos // 4)), "unlabelled pool"):
+    for number in track(range(max(6, settings.videos // 5)), "unlabelled pool"):
         random = np.random.default_rng([settings.seed, 1, number])
         write_video(
             folder / "pool" / f"pool_{number:04d}.mp4", _pool_scenes(number, random), random, sound=True

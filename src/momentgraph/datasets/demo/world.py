@@ -58,8 +58,11 @@ def write_video(path: Path, scenes: list[Scene], random: np.random.Generator, *,
     backdrop = tuple((random.integers(195, 235) + random.integers(-6, 7, size=3)).tolist())
     with av.open(path, "w", options={"fflags": "+bitexact"}) as container:
         picture = container.add_stream("libx264", FRAME_RATE, options={"preset": "ultrafast", "threads": "1"})
-        picture.width = picture.height = SIDE
-        audio = container.add_stream("aac", SAMPLE_RATE, layout="mono") if sound else None
+        picture.codec_context.width = picture.codec_context.height = SIDE
+        # The default AAC coder is several times slower, and can loop for ever on pure tones.
+        audio = (
+            container.add_stream("aac", SAMPLE_RATE, {"aac_coder": "fast"}, layout="mono") if sound else None
+        )
         for scene in scenes:
             for image in _frames(scene, backdrop, random):
                 container.mux(picture.encode(av.VideoFrame.from_ndarray(np.asarray(image), format="rgb24")))

@@ -1,0 +1,73 @@
+"""Shared fixtures. Nothing here imports DVC, PyAV or spaCy, which the GPU tests do without."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from momentgraph.files import cache_folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+DOWNLOADS = ("hub", "spacy")
+REAL_CACHE = cache_folder()
+
+
+def make_cache(folder):
+    """An empty cache that still finds the downloaded models."""
+    folder.mkdir(exist_ok=True)
+    for name in DOWNLOADS:
+        (REAL_CACHE / name).mkdir(parents=True, exist_ok=True)
+        (folder / name).symlink_to(REAL_CACHE / name, target_is_directory=True)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def session_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MOMENTGRAPH_CACHE", str(make_cache(tmp_path_factory.mktemp("cache"))))
+        patch.setenv("MOMENTGRAPH_DEVICE", "cpu")
+        patch.setenv("DVC_NO_ANALYTICS", "1")
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    """Call it to start again with nothing cached."""
+
+    def start():
+        monkeypatch.setenv("MOMENTGRAPH_CACHE", str(make_cache(tmp_path_factory.mktemp("cache"))))
+
+    start()
+    return start
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not (folder := os.environ.get("MOMENTGRAPH_TEST_DATA")):
+        pytest.skip("needs third-party data; set MOMENTGRAPH_TEST_DATA to its folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_imagebind(tmp_path_factory):
+    """A random checkpoint of the published layout, narrow and shallow."""
+    from tests.support.imagebind_checkpoint import save_random_checkpoint
+
+    return save_random_checkpoint(tmp_path_factory.mktemp("weights") / "imagebind.pth", full_size=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_xclip(tmp_path_factory):
+    from tests.support.hub_models import save_xclip
+
+    return save_xclip(tmp_path_factory.mktemp("xclip"))
+
+
+@pytest.fixture(scope="session")
+def tiny_detr(tmp_path_factory):
+    from tests.support.hub_models import save_detr
+
+    return save_detr(tmp_path_factory.mktemp("detr"))

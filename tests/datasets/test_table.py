@@ -1,0 +1,102 @@
+import pytest
+
+from momentgraph.datasets.prepare import prepare_dataset
+from momentgraph.datasets.records import Clip, Event
+from momentgraph.datasets.table import read_table
+from momentgraph.errors import InputError
+from tests.support.media import noise_clip
+
+CLEAN = 'video,start,end,sentence,split\n007.mp4,1.5,62,"a dog, barking",train\nsub/é b.MOV,0,3,a cat,val\n'
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "a.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / "a.csv"
+
+    return write
+
+
+def test_a_clean_table(table):
+    queries = read_table(table(CLEAN), "grounding").queries
+    assert [(q.video, q.sentence, q.spans, q.split) for q in queries] == [
+        ("007", "a dog, barking", ((1.5, 62),), "train"),
+        ("sub/é b", "a cat", ((0, 3),), "val"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "My clips\n\n" + CLEAN.replace("train\n", "train\n,,,,\n\n"),
+        "Video ID;Start (s);End Time;Caption;Split\n"
+        "007;1,5;1:02;a dog,  barking;Training\nsub\\e\u0301 b;0;3 s;a cat;DEV",
+        "split\tsentence\tend\tstart\tvideo\tnote\n"
+        "val\ta cat\t3\t0\t./sub/é b\ntrain\ta dog, barking\t0:01:02.0\t1.5\t007\tx",
+    ],
+)
+def test_a_table_as_people_save_it_reads_the_same(table, text):
+    assert read_table(table(text), "grounding") == read_table(table(CLEAN), "grounding")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            CLEAN.replace("1.5", "soon").replace("a cat", ""),
+            r"row 2: start is 'soon'(.|\n)*row 3: the sentence is empty",
+        ),
+        (CLEAN.replace("1.5", "nan"), "row 2: start is 'nan'"),
+        (CLEAN.replace("62", '"1,062"'), "row 2: the comma in end"),
+        (CLEAN.replace('"', ""), "row 2: more cells than the header"),
+        (CLEAN.replace('barking"', "barking"), "check the quotation marks"),
+        (CLEAN.replace(",val", ","), "row 3: the split is empty"),
+        (CLEAN.replace("start", "start (ms)"), "must be in seconds"),
+        (CLEAN.replace("end", "finished"), "no header row with the columns video, start, end, sentence"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.splitlines()[0], "no rows below its header"),
+    ],
+)
+def test_a_bad_table_names_the_row_and_the_cause(table, text, message):
+    with pytest.raises(InputError, match=message):
+        read_table(table(text), "grounding")
+
+
+def test_a_repeated_sentence_is_one_query_with_several_spans(table):
+    (query,) = read_table(
+        table("video,start,end,sentence\na,5,6,hop\na,1,2,hop\na,1,2,hop"), "grounding"
+    ).queries
+    assert query.spans == ((1, 2), (5, 6))
+
+
+def test_event_rows_and_empty_clips(table):
+    text = "video,start,end,label\na,4,5,Dog\na,0,2,dog\nb,,,cat\nc,,,\nd,0,9,Background"
+    assert read_table(table(text), "events").clips == (
+        Clip("a", ("dog",), (Event("dog", (0, 2)), Event("dog", (4, 5)))),
+        Clip("b", ("cat",), ()),
+        Clip("c", (), ()),
+        Clip("d", (), ()),
+    )
+
+
+def test_prepare_lists_every_problem_at_once(table, tmp_path):
+    for seed, name in enumerate(["x/Good.mp4", "x/twin.mp4", "y/twin.mp4"]):
+        noise_clip(tmp_path / "videos" / name, 3, seed)
+    noise_clip(tmp_path / "videos" / "silent.mp4", 3, seed=4, sound=False)
+    (tmp_path / "videos" / "empty.mp4").touch()
+    rows = ["good,1,5", "good,2,1", "good,4,5", "twin,0,1", "absent,0,1", "empty,0,1", "silent,0,1"]
+    dataset = prepare_dataset(
+        [table("video,start,end,label\n" + ",a\n".join(rows) + ",a")], tmp_path / "videos", "events"
+    )
+    assert sorted(dataset.problems) == [
+        "a.csv row 2: span 1 to 5 s reaches outside good; clipped to 1 to 3 s",
+        "a.csv row 3: span 2 to 1 s does not end after it starts; dropped",
+        "a.csv row 4: span 4 to 5 s lies outside good; dropped",
+        "absent has no file",
+        "empty.mp4 cannot be decoded: Invalid data found when processing input",
+        "silent.mp4 has no sound",
+        "twin could be x/twin.mp4 or y/twin.mp4",
+    ]
+    assert (dataset.videos["good"].file, len(dataset.clips)) == ("x/Good.mp4", 5)

@@ -1,0 +1,62 @@
+"""`xclip` and `detr` with their real weights, against transformers used the usual way."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+from safetensors.torch import load_file, save_file
+
+from momentgraph.errors import InputError
+from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.settings import DetrSettings, XClipSettings
+from tests.support.examples import raw_rows
+from tests.support.hub_models import save_xclip
+
+
+@pytest.fixture(scope="module")
+def dog(shared_data):
+    return Image.open(shared_data / "esc10_pictures" / "dog__n02088364_beagle.jpg").convert("RGB")
+
+
+@torch.no_grad()
+def test_xclip_gives_the_frame_vector_of_a_still_clip(dog):
+    settings, texts = XClipSettings(), ["a dog", "a wall clock", "Waves break on the shore."]
+    model = transformers.XCLIPModel.from_pretrained(settings.weights_path())
+    images = transformers.AutoImageProcessor.from_pretrained(settings.weights_path(), backend="pil")
+    tokens = transformers.AutoTokenizer.from_pretrained(settings.weights_path())(
+        texts, padding=True, return_tensors="pt"
+    )
+    eight_frames = images([dog] * 8, return_tensors="pt")["pixel_values"][0]
+    expected_frame = model.visual_projection(model.vision_model(eight_frames).pooler_output)
+    pictures = Encoder(settings, "visual")
+    frame = torch.from_numpy(pictures([pictures.tower.prepare([dog])]))
+    sentences = torch.from_numpy(Encoder(settings, "text").encode_texts(texts))
+    assert torch.cosine_similarity(frame, expected_frame).min() >= 0.999
+    assert torch.cosine_similarity(sentences, model.get_text_features(**tokens).pooler_output).min() >= 0.999
+    assert (sentences @ frame.T).argmax() == 0
+
+
+@torch.no_grad()
+def test_detr_gives_each_class_its_best_detection(dog):
+    settings = DetrSettings(short_side=320, precision="float32")
+    model = transformers.AutoModelForObjectDetection.from_pretrained(settings.weights_path())
+    size = {"shortest_edge": 320, "longest_edge": 533}
+    images = transformers.AutoImageProcessor.from_pretrained(
+        settings.weights_path(), backend="pil", size=size
+    )
+    expected = model(**images(dog, return_tensors="pt")).logits[0].softmax(-1)[:, :-1].amax(0)
+    encoder = Encoder(settings, "objects")
+    scores, labeller = encoder([encoder.tower.prepare([dog])]), encoder.extractor.labeller("objects")
+    np.testing.assert_allclose(scores[0], expected, atol=2e-3)
+    assert labeller.vocabulary[labeller.score(scores).argmax()] == "dog"
+    assert "N/A" not in labeller.vocabulary
+
+
+def test_missing_weights_are_never_filled_at_random(tmp_path):
+    state = load_file(save_xclip(tmp_path) / "model.safetensors")
+    del state["visual_projection.weight"]
+    save_file(state, tmp_path / "model.safetensors")
+    encoder = Encoder(XClipSettings(weights=str(tmp_path)), "visual")
+    with pytest.raises(InputError, match=r"1 missing, such as visual_projection\.weight"):
+        encoder([encoder.tower.prepare(row) for row in raw_rows(encoder.tower, 1)])

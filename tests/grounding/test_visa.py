@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from momentgraph.features.stream import Stream
+from momentgraph.grounding.baselines import best_run
+from momentgraph.grounding.examples import Footage
+from momentgraph.grounding.graphs import segment_video, sentence_slots
+from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
+from momentgraph.grounding.losses import alignment_divergence, regression_loss
+from momentgraph.grounding.settings import ConstantSettings, SimilaritySettings, VisaSettings
+from momentgraph.language.records import Frame, Parse
+from momentgraph.media.grid import time_grid
+from momentgraph.training.model import build_model
+from tests.support.examples import WIDTH, WIDTHS, queries, randomise
+
+SMALL = VisaSettings(width=WIDTH, heads=2)
+
+
+def test_block_convolution_equals_one_dense_graph():
+    layer = randomise(RelationalConvolution(WIDTH, dropout=0))
+    states, real = torch.randn(1, 3, 5, WIDTH), torch.ones(1, 3, 5, dtype=torch.bool)
+    real[0, 1, 3:] = real[0, 2, 0] = False
+    ours = layer(Nodes(states[:, :, :2], real[:, :, :2]), Nodes(states[:, :, 2:], real[:, :, 2:]))
+    nodes = [(group, slot < 2, states[0, group, slot]) for group, slot in real[0].nonzero().tolist()]
+    joins = {
+        layer.action_action: lambda a, b: a[1] and b[1],
+        layer.action_object: lambda a, b: a[0] == b[0] and a[1] != b[1],
+        layer.object_object: lambda a, b: a[0] == b[0] and not a[1] and not b[1],
+    }
+    expected = []
+    for node in nodes:
+        total = node[2]
+        for relation, joined in joins.items():
+            if others := [other[2] for other in nodes if other is not node and joined(node, other)]:
+                scores = relation.compare(torch.stack(others)) @ relation.compare(node[2]) / WIDTH**0.5
+                total = total + scores.softmax(0) @ relation.send(torch.stack(others))
+        expected.append(layer.norm(total))
+    torch.testing.assert_close(
+        torch.cat([level.states for level in ours], dim=2)[real], torch.stack(expected)
+    )
+
+
+def test_visual_context_follows_its_formula():
+    layer = randomise(VisualContext(WIDTH))
+    node, clips = torch.randn(WIDTH), torch.randn(3, WIDTH)
+    w_g = torch.cat([layer.gate_node.weight, layer.gate_segment.weight, layer.gate_clip.weight], dim=1)
+    gated = [(w_g @ torch.cat([node, clips.mean(0), f]) + layer.gate_node.bias).sigmoid() * f for f in clips]
+    expected = layer.norm(layer.merge(torch.cat([node, torch.stack(gated).amax(0)])))
+    ours = layer(Nodes(node.view(1, 1, 1, -1), torch.ones(1, 1, 1)), clips[None, None])
+    torch.testing.assert_close(ours.states.flatten(), expected)
+
+
+def test_loss_terms():
+    # An error of 0.02 is quadratic, 0.02^2 / (2 * 0.05); one of 0.3 is linear, 0.3 - 0.025.
+    loss = regression_loss(torch.tensor([[0.12, 0.5]]), torch.tensor([[0.1, 0.8]]), beta=0.05)
+    assert float(loss) == pytest.approx(0.004 + 0.275)
+    q, p = torch.tensor([[[0.5, 0.5], [0.9, 0.1]]]), torch.tensor([[[0.25, 0.75], [0.1, 0.9]]])
+    divergence = alignment_divergence(q.log(), p.log(), torch.tensor([[True, False]]))
+    assert float(divergence) == pytest.approx(0.5 * np.log(2) + 0.5 * np.log(2 / 3))
+
+
+def test_a_prediction_depends_on_neither_the_true_span_nor_the_batch():
+    model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([5.5, 30, 12, 1])
+    together = model.predict(batch)
+    alone = [model.predict([replace(query, spans=())])[0] for query in batch]
+    np.testing.assert_allclose(together, alone, atol=1e-4)
+    assert all(0 <= s <= e <= q.footage.duration_seconds for (s, e), q in zip(together, batch, strict=True))
+
+
+def test_the_posterior_sees_the_span_and_every_parameter_learns():
+    model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([9, 12, 7, 20] * 3)
+    losses = model.losses(batch)
+    assert losses["divergence"] != model.losses([replace(q, spans=((0, 1),)) for q in batch])["divergence"]
+    sum(losses.values()).backward()
+    assert [name for name, parameter in model.named_parameters() if not parameter.grad.abs().sum() > 0] == []
+
+
+@pytest.mark.parametrize("frame", [Frame((), (("word1", "word2"),)), Frame(("word1",), ()), Frame((), ())])
+def test_a_query_without_a_verb_or_arguments_has_a_finite_loss(frame):
+    query = replace(queries([8])[0], parse=Parse(("word1", "word2"), (frame,)))
+    assert all(loss.isfinite() for loss in build_model(SMALL, WIDTHS).losses([query]).values())
+
+
+def test_sentence_nodes_are_sums_of_word_vectors():
+    lexicon = queries([8])[0].lexicon
+    frames = Frame(("word0",), (("word1", "word2"), ("word3",))), Frame((), ())
+    actions, objects = sentence_slots(Parse(("word0", "word1"), frames), lexicon)
+    words = lexicon.words.vectors
+    np.testing.assert_allclose(actions.vectors[:, 0], [words[0], words[:2].mean(0)])
+    np.testing.assert_allclose(objects.vectors[0], [words[1] + words[2], words[3]])
+    assert objects.filled.tolist() == [[True, True], [False, False]]
+
+
+def test_streams_join_segments_by_overlap_and_long_videos_are_pooled():
+    frames = Stream(time_grid(8, 1), np.arange(8, dtype=np.float32)[:, None])
+    labels = Stream(time_grid(8, 3), np.float32([[0.9], [0.5], [0.9]]), np.int32([[7], [2], [4]]))
+    footage = Footage("v", 8, {"visual": {"v": frames}, "actions": {"v": labels}, "objects": {"v": labels}})
+    video = segment_video(footage, VisaSettings(max_segments=2))
+    assert video.times.tolist() == [[0, 0.5], [0.5, 1]]
+    assert video.clips[..., 0].tolist() == [[0.5, 2.5], [4.5, 6.5]]
+    assert video.labels["actions"].tolist() == [[7, 2, -1], [4, 2, -1]]
+
+
+@pytest.mark.parametrize(
+    ("scores", "run"),
+    [([0, 0, 1, 1, 0, 1, 1, 0, 0, 0, 0, 0], (2, 6)), ([1, 0, 0], (0, 0)), ([3, 3, 3], (0, 2))],
+)
+def test_the_best_run_bridges_a_short_dip(scores, run):
+    assert best_run(np.array(scores, float), np.ones(len(scores))) == run
+
+
+def test_baselines():
+    batch = [replace(query, spans=((2.0, 6.0),)) for query in queries([10, 10])]
+    constant = build_model(ConstantSettings(), {})
+    constant.calibrate(batch)
+    assert constant.predict(queries([50]))[0].tolist() == pytest.approx([10, 30])
+    query = queries([10])[0]
+    assert build_model(SimilaritySettings(), {}).predict([query])[0].tolist() == list(query.spans[0])

@@ -1,0 +1,69 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from momentgraph import score_events, score_grounding
+from momentgraph.metrics.grounding import best_iou
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "expected"),
+    [
+        ("----------", "----------", (1, 1, 1)),
+        ("cccccccccc", "ccccccccc-", (0.9, 9 / 19, 1 / 2)),
+        ("cccccccccc", "cccc-ccccc", (0.9, 9 / 19, 1 / 3)),
+        ("ccccc-----", "cccccccccc", (0.5, 1 / 3, 1 / 2)),
+        ("--cccc----", "--ccccw---", (0.9, 7 / 11, 2 / 3)),
+        ("ccccc-----", "wwwww-----", (0.5, 1 / 3, 1 / 3)),
+    ],
+)
+def test_event_scores_of_worked_examples(true, predicted, expected):
+    scores = score_events([list(predicted.encode())], [list(true.encode())])
+    assert list(scores.values()) == pytest.approx(100 * np.array([*expected, np.mean(expected)]))
+
+
+def test_event_scores_match_the_official_code(shared_data):
+    golden = json.loads((shared_data / "golden" / "events.json").read_text())
+    for case in golden["cases"]:
+        scores = score_events([case["pred"]], [case["label"]])
+        assert all(
+            scores[name] / 100 == pytest.approx(case[name], abs=1e-6) for name in ("acc", "seg", "eve")
+        )
+    for group, expected in golden["aggregate"].items():
+        cases = [case for case in golden["cases"] if group in ("total", case["group"])]
+        scores = score_events(np.array([c["pred"] for c in cases]), np.array([c["label"] for c in cases]))
+        assert len(cases) == expected["n"]
+        assert {name: scores[name] / 100 for name in expected["per_video"]} == pytest.approx(
+            expected["per_video"]
+        )
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
+def test_event_scores_are_symmetric_and_perfect_only_for_equal_labels(pairs):
+    first, second = np.array(pairs).T[:, None]
+    assert score_events(first, second) == pytest.approx(score_events(second, first))
+    assert (score_events(first, second)["avg"] == 100) == np.array_equal(first, second)
+
+
+def test_grounding_scores_match_vslnet(shared_data):
+    for case in json.loads((shared_data / "golden" / "grounding.json").read_text())["cases"]:
+        assert best_iou(case["pred"], case["gt"]) == pytest.approx(case["raw_gt"]["iou"], abs=1e-9)
+        assert score_grounding(case["pred"], case["gt"]) == pytest.approx(case["raw_gt"]["vslnet"], abs=1e-8)
+
+
+def test_the_nearest_true_span_counts_and_no_answer_is_a_miss():
+    predicted = [[10, 14], [0, 1], [np.nan, np.nan], [6, 2]]
+    true = [[[0, 4], [10, 18]], [0, 1], [0, 1], [2, 6]]
+    assert score_grounding(predicted, true) == {"r1_0.3": 50, "r1_0.5": 50, "r1_0.7": 25, "miou": 37.5}
+
+
+@pytest.mark.parametrize("score", [score_events, score_grounding])
+@pytest.mark.parametrize(
+    ("predicted", "true"), [([], []), ([[1, 2]], [[1, 2], [1, 2]]), ([[1, 2]], [[1, 2, 3]])]
+)
+def test_shapes_that_disagree_are_refused(score, predicted, true):
+    with pytest.raises(ValueError, match=r"got|must be"):
+        score(predicted, true)

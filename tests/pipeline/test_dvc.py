@@ -1,0 +1,122 @@
+"""The real DVC graph, on a small demo and on real clips."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+
+from momentgraph import score_events, score_grounding
+from tests.support.workspace import Workspace
+
+
+def rows_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("demo"), {})
+    workspace.params["events"]["models"] = ["background", "training-free", "hschg"]
+    workspace.params["models"] = {"hschg": {"epochs": 2, "layers": 1}, "visa": {"epochs": 2, "width": 32}}
+    for name in ("demo-events", "demo-grounding"):
+        workspace.params["datasets"][name]["demo"] = {"videos": 24}
+    workspace.repro()
+    return workspace
+
+
+def test_event_metrics_follow_from_the_csv_and_the_predictions(demo):
+    rows = [
+        row
+        for row in rows_of(demo.folder / "data/demo/demo-events/annotations.csv")
+        if row["split"] == "test"
+    ]
+    videos = sorted({row["video"].removesuffix(".mp4") for row in rows})
+
+    def seconds(events):
+        labels = ["-"] * 10
+        for event in events:
+            for second in range(int(event["start"] or 0), int(event["end"] or 0)):
+                labels[second] = event["label"]
+        return labels
+
+    true = np.array([seconds(row for row in rows if row["video"] == f"{video}.mp4") for video in videos])
+    assert demo.metrics("demo-events", "background")["test"]["total"]["acc"] == pytest.approx(
+        100 * (true == "-").mean()
+    )
+    for model in ("training-free", "hschg"):
+        spans = json.loads(
+            (demo.folder / f"data/scores/demo-events/{model}/seed-0/predictions.json").read_text()
+        )
+        expected = score_events([seconds(spans["test"][video]) for video in videos], true)
+        counts = {"items": len(videos), "covered": len(videos)}
+        assert demo.metrics("demo-events", model)["test"]["total"] == pytest.approx(expected | counts)
+
+
+def test_grounding_metrics_follow_from_the_csv_and_the_predictions(demo):
+    rows = rows_of(demo.folder / "data/demo/demo-grounding/annotations.csv")
+    true = {
+        (row["video"].removesuffix(".mp4"), row["sentence"]): (int(row["start"]), int(row["end"]))
+        for row in rows
+    }
+    for model in ("constant", "similarity", "visa"):
+        path = demo.folder / f"data/scores/demo-grounding/{model}/seed-0/predictions.json"
+        for split, answers in json.loads(path.read_text()).items():
+            pairs = [
+                (answer["span"], true[answer["video"], answer["sentence"]]) for answer in answers.values()
+            ]
+            count = sum(row["split"] == split for row in rows)
+            expected = score_grounding(*zip(*pairs, strict=True)) | {"items": count, "covered": count}
+            assert demo.metrics("demo-grounding", model)[split]["total"] == pytest.approx(expected)
+    assert demo.metrics("demo-grounding", "similarity")["novel_composition"]["total"]["r1_0.5"] >= 75
+
+
+def test_the_tables_hold_the_scores_and_say_that_the_data_are_generated(demo):
+    events, grounding = (
+        (demo.folder / f"data/report/{task}.md").read_text() for task in ("events", "grounding")
+    )
+    row = next(line for line in grounding.splitlines() if "novel_composition" in line and "visa" in line)
+    assert (
+        row.split("|")[6].strip()
+        == f"{demo.metrics('demo-grounding', 'visa')['novel_composition']['total']['miou']:.1f}"
+    )
+    assert "Generated data" in events
+    assert "Generated data" in grounding
+    assert "pool holds the unseen classes" in events
+
+
+def test_only_what_changed_runs_again(demo):
+    lock = (demo.folder / "dvc.lock").read_text()
+    assert demo.repro(MOMENTGRAPH_WORKERS="5") == {"stamp"}
+    assert (demo.folder / "dvc.lock").read_text() == lock
+    demo.edit("grounding/losses.py", ".sum(dim=1).mean()", ".sum(dim=1).square().mean()")
+    visa = {f"{stage}-grounding@demo-grounding-visa-0" for stage in ("train", "evaluate")}
+    assert demo.repro() == {"stamp", "report", *visa}
+
+
+def test_real_clips_reach_event_scores_with_imagebind(tmp_path, shared_data, tiny_imagebind):
+    labels = json.loads((shared_data / "av_clips" / "labels.json").read_text())
+    rows = [("video", "start", "end", "label", "split"), ("lost", 0, 5, "electric shaver", "test")]
+    for video, entry in labels.items():
+        if marks := entry.get("ov_avebench"):
+            spans = [(second, second + 1) for second, flag in enumerate(marks["label"]) if flag] or [("", "")]
+            rows += [(video, *span, marks["category"], marks["split"]) for span in spans]
+    with (tmp_path / "events.csv").open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    workspace = Workspace(
+        tmp_path,
+        {
+            "events": {"datasets": ["av"], "models": ["background", "hschg"]},
+            "grounding": {"datasets": [], "models": []},
+            "datasets": {"av": {"videos": shared_data / "av_clips", "annotations": tmp_path / "events.csv"}},
+            "extractors": {"imagebind": {"weights": tiny_imagebind}},
+            "models": {},
+        },
+    )
+    workspace.repro()
+    # The test clips hold 6 and 10 seconds of background, and the lost one is a miss.
+    background = workspace.metrics("av", "background")["test"]["unseen"]
+    assert (background["acc"], background["covered"], background["items"]) == (pytest.approx(160 / 3), 2, 3)
+    assert workspace.metrics("av", "hschg")["test"]["total"]["covered"] == 2
+    assert "2 of 3" in (workspace.folder / "data/report/events.md").read_text()

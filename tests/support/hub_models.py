@@ -1,0 +1,56 @@
+"""Small random models, saved in the model hub's layout."""
+
+import json
+
+import torch
+
+CLIP_PIXELS = {"image_mean": [0.48, 0.46, 0.41], "image_std": [0.27, 0.26, 0.28], "resample": 2}
+TINY = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+
+
+def _save(model, folder, preprocessing):
+    with torch.no_grad():
+        for name, values in model.state_dict().items():
+            if values.is_floating_point():
+                noise = torch.randn_like(values) * (0.1 if values.ndim < 2 else values[0].numel() ** -0.5)
+                values.copy_(1 + noise if values.ndim == 1 and name.endswith(("weight", "var")) else noise)
+    model.save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(json.dumps(preprocessing))
+    return folder
+
+
+def _save_byte_tokenizer(folder):
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    symbols = [*sorted(pre_tokenizers.ByteLevel.alphabet()), "<|startoftext|>", "<|endoftext|>"]
+    tokenizer = Tokenizer(models.BPE({symbol: number for number, symbol in enumerate(symbols)}, []))
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.post_processor = processors.RobertaProcessing((symbols[257], 257), (symbols[256], 256))
+    tokenizer.save(str(folder / "tokenizer.json"))
+
+
+def save_xclip(folder, seed=0):
+    from transformers import XCLIPConfig, XCLIPModel
+
+    torch.manual_seed(seed)
+    vision = TINY | {"image_size": 64, "mit_hidden_size": 16, "mit_intermediate_size": 16}
+    config = XCLIPConfig(text_config=TINY | {"vocab_size": 258}, vision_config=vision, projection_dim=16)
+    _save(XCLIPModel(config), folder, CLIP_PIXELS | {"size": 64})
+    _save_byte_tokenizer(folder)
+    return folder
+
+
+def save_detr(folder, seed=0):
+    from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+
+    torch.manual_seed(seed)
+    backbone = ResNetConfig(embedding_size=8, hidden_sizes=[16] * 4, depths=[1] * 4, out_features=["stage4"])
+    sizes = {
+        f"{part}_{key}": n for part in ("encoder", "decoder") for key, n in (("layers", 1), ("ffn_dim", 32))
+    }
+    labels = dict(enumerate(["N/A", "person", "dog", "traffic light"]))
+    config = DetrConfig(backbone_config=backbone, d_model=32, num_queries=5, id2label=labels, **sizes)
+    size = {"shortest_edge": 96, "longest_edge": 160}
+    return _save(
+        DetrForObjectDetection(config), folder, {"image_processor_type": "DetrImageProcessor", "size": size}
+    )

@@ -1,0 +1,60 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from momentgraph import score_events, score_grounding
+from momentgraph.errors import InputError
+from momentgraph.events.settings import HschgSettings
+from momentgraph.extractors.settings import Identity
+from momentgraph.grounding.settings import VisaSettings
+from momentgraph.params import MODELS
+from momentgraph.training.folder import Provenance, load_model, save_model
+from tests.support.examples import clips, queries, trained
+
+HSCHG = HschgSettings(layers=1, epochs=3, learning_rate=3e-3)
+IDENTITY = Identity("xclip", 1, "weights", {"step_seconds": 1.0}, "space")
+PROVENANCE = Provenance({"visual": IDENTITY}, {"parser": {"name": "spacy"}})
+
+
+def test_hschg_learns_simulated_events():
+    model, test = trained(HSCHG.model_copy(update={"epochs": 15}), clips([8] * 96)), clips([8] * 40, seed=1)
+    assert score_events(model.predict(test), [clip.targets for clip in test])["avg"] > 90
+
+
+def test_visa_learns_simulated_queries():
+    settings = VisaSettings(width=32, heads=2, layers=1, epochs=25, learning_rate=3e-3, dropout=0)
+    model, test = trained(settings, queries([10] * 384)), queries([10] * 60, seed=1)
+    # A span is 30% of its video, so no constant interval reaches half of them.
+    assert score_grounding(model.predict(test), [query.spans for query in test])["r1_0.5"] > 75
+
+
+def test_the_best_validation_epoch_is_kept_and_a_seed_repeats():
+    scores = iter([1, 5, 2])
+    best = trained(HSCHG, clips([6] * 40), lambda _: next(scores)).state_dict()
+    two_epochs = HSCHG.model_copy(update={"epochs": 2})
+    torch.testing.assert_close(best, trained(two_epochs, clips([6] * 40)).state_dict(), atol=0, rtol=0)
+    other = trained(two_epochs, clips([6] * 40), seed=1).state_dict()
+    assert not torch.equal(best["audio_layer.merge.weight"], other["audio_layer.merge.weight"])
+
+
+def test_divergence_is_an_error():
+    with pytest.raises(InputError, match="diverged in epoch 1"):
+        trained(HSCHG, [replace(clip, audio=clip.audio * np.nan) for clip in clips([4])])
+
+
+def test_a_model_folder_gives_back_the_model_and_refuses_other_inputs(tmp_path):
+    model, folder = trained(HSCHG, clips([6] * 8)), tmp_path / "model"
+    save_model(folder, model, HSCHG, 0, PROVENANCE)
+    torch.testing.assert_close(load_model(folder, MODELS, PROVENANCE).state_dict(), model.state_dict())
+    with pytest.raises(InputError, match="trained on visual features from xclip"):
+        load_model(
+            folder, MODELS, replace(PROVENANCE, features={"visual": replace(IDENTITY, weights="other")})
+        )
+    with pytest.raises(InputError, match=r"trained with .*spacy"):
+        load_model(folder, MODELS, replace(PROVENANCE, language={"parser": {"name": "srl-bert"}}))
+    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="model folder of version 2"):
+        load_model(folder, MODELS, PROVENANCE)
