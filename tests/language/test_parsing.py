@@ -57,6 +57,7 @@ def test_the_five_kinds_of_pair_are_found_and_clear():
     ("sentence", "doubtful"),
     [
         ("A man opens the refridgerator.", ("open", "refridgerator")),
+        ("A woman in a yellow tank top talks to the camera.", ("yellow", "tank")),
         ("A man then opens it.", ("open", "then")),
         ("A man then opens it.", ("open", "it")),
         ("a person is in the kitchen cooking.", ("in", "cooking")),

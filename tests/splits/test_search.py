@@ -42,8 +42,14 @@ def test_the_cap_holds_on_the_split_that_is_left():
 
 
 def test_balance_drops_the_rows_that_skew_a_split():
-    hits = (np.arange(2000) % 2 == 0)[:, None]
+    hits, no_verbs = (np.arange(2000) % 2 == 0)[:, None], np.zeros((2000, 0), dtype=bool)
     skewed = [*range(1000), *range(1000, 1120, 2)]  # 560 hits and 500 misses
-    kept = balance(skewed, hits, size=1000)
+    kept = balance(skewed, hits, no_verbs, size=1000)
     assert (len(kept), hits[kept].sum()) == (1000, 500)
-    assert balance(range(1000), hits, size=1000) == list(range(1000))
+
+
+def test_a_verb_in_surplus_is_dropped_first_but_only_to_meet_the_size():
+    hits, verb = (np.arange(2000) % 2 == 0)[:, None], (np.arange(2000) < 1000)[:, None]
+    rows = range(400, 1400)  # 600 with the verb and 400 without
+    assert balance(rows, hits, verb, size=1000) == list(rows)
+    assert verb[balance(rows, hits, verb, size=900)].sum() == 500

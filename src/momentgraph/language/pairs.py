@@ -47,17 +47,25 @@ def in_dictionary(word: Token, dictionary: Dictionary) -> bool:
 def _is_clear(relation: str, first: Token, second: Token, dictionary: Dictionary) -> bool:
     if not all(_is_plain(word, dictionary) for word in (first, second)):
         return False
+    if second.pos_ == "NOUN" and _precedes_noun(second):  # not "yellow tank" in "yellow tank top"
+        return False
     adjacent = second.i == first.i + 1
     match relation:
         case "advmod" | "prt":  # "then" and "also" say nothing about the action
             return second.lower_ in DIRECTIONS or second.lower_.endswith("ly")
-        case "compound":  # not "person drinks", nor "closet door" cut out of "closet door handle"
-            return adjacent and second.dep_ in ("dobj", "pobj", "nsubj")
+        case "compound":  # not "person drinks", nor "ball gun" in "paint ball gun"
+            return adjacent and not first.n_lefts and second.dep_ in ("dobj", "pobj", "nsubj")
+        case "dobj":  # not "jumps several times"
+            return second.lemma_ != "time"
         case "amod":  # not "other" or "several"
             return not first.is_stop
-        case "pobj":  # not "proceeds to undress"
-            return not (adjacent and first.lower_ == "to")
+        case "pobj":  # not "proceeds to undress", nor "coughs as smoke rises"
+            return first.lower_ != "as" and not (adjacent and first.lower_ == "to")
     return True
+
+
+def _precedes_noun(word: Token) -> bool:
+    return word.i + 1 < len(word.doc) and word.nbor().pos_ in ("NOUN", "PROPN")
 
 
 def _is_plain(word: Token, dictionary: Dictionary) -> bool:

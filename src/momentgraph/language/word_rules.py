@@ -5,9 +5,11 @@ token's spelling, tag and dependency label, so their results can be remembered.
 """
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 from spacy.tokens import Doc
+from thinc.types import Ints2d
 
 # The rules that read two tokens begin with one of these words, or with the "there" of "there is".
 CONTEXT_WORDS = {"ai", "c'm", "gon", "got", "let", "y", "y'"}
@@ -29,7 +31,7 @@ class WordRules:
             results.append(self._results[inputs])
         if None in results:
             return self._apply(doc)
-        return doc.from_array(OUTPUTS, np.array(results, dtype=np.uint64))
+        return doc.from_array(OUTPUTS, cast(Ints2d, np.array(results, dtype=np.uint64)))
 
     def _apply_to_word(self, doc: Doc, spelling: int, tag: int, label: int) -> list[int] | None:
         alone = Doc(doc.vocab, words=[doc.vocab.strings[spelling]])

@@ -11,6 +11,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence, Set
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,8 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     random.Random(settings.seed).shuffle(queries)
     moments = Moments.of(queries, video_durations(dataset))
     hits = rival_hits(moments)
-    rows = _rows(dataset, queries, position_cells(moments, hits[:, 0]), parses)
+    verbs = _common_verbs([parses[query.sentence] for query in queries])
+    rows = _rows(dataset, queries, position_cells(moments, hits[:, 0]), verbs, parses)
     sizes = settings.shares.sizes(len(rows))
 
     training = choose_training(rows, sizes, settings.max_item_share, settings.seed)
@@ -53,7 +55,7 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     shown = {fact for row in train_rows for fact in row.facts}
     claims = {row: [c for c in row.claims if c.holds(shown)] for row in rows if not training[row.unit]}
     tests = {
-        split: _test_split(split, claims, shown, hits, sizes[split], settings.max_item_share)
+        split: _test_split(split, claims, shown, hits, verbs, sizes[split], settings.max_item_share)
         for split in COMPOSITIONAL_TESTS
     }
     kept = {row.query.id: claims[row] for own in tests.values() for row in own}
@@ -83,14 +85,24 @@ def _distinct(queries: Sequence[Query]) -> list[Query]:
     return [by_content[content] for content in sorted(by_content)]
 
 
+def _common_verbs(parses: Sequence[Parse]) -> NDArray[np.bool_]:
+    """Which sentence holds which of the common verbs: (N, V)."""
+    verbs = [parse.verbs for parse in parses]
+    common = [verb for verb, uses in Counter(chain(*verbs)).items() if uses >= COMMON_VERB_QUERIES]
+    return np.array([[verb in own for verb in common] for own in verbs], dtype=bool)
+
+
 def _rows(
-    dataset: Dataset, queries: Sequence[Query], cells: Sequence[int], parses: Mapping[str, Parse]
+    dataset: Dataset,
+    queries: Sequence[Query],
+    cells: Sequence[int],
+    verbs: NDArray[np.bool_],
+    parses: Mapping[str, Parse],
 ) -> list[Row]:
     names, units, rows = unit_names(dataset), dict[str, int](), list[Row]()
-    verbs = Counter(verb for query in queries for verb in parses[query.sentence].verbs)
-    for query, cell in zip(queries, cells, strict=True):
+    for query, cell, has_verb in zip(queries, cells, verbs, strict=True):
         unit, parse = units.setdefault(names[query.video], len(units)), parses[query.sentence]
-        strata = (*WHOLE_SPLIT, cell, *(verb for verb in parse.verbs if verbs[verb] >= COMMON_VERB_QUERIES))
+        strata = (*WHOLE_SPLIT, ("cell", cell), *(("verb", int(verb)) for verb in has_verb.nonzero()[0]))
         rows.append(Row(len(rows), unit, strata, query, parse, facts_of(parse), tuple(claims_of(parse))))
     return rows
 
@@ -100,12 +112,13 @@ def _test_split(
     claims: Mapping[Row, Sequence[Claim]],
     shown: Set[Fact],
     hits: NDArray[np.bool_],
+    verbs: NDArray[np.bool_],
     size: float,
     max_item_share: float,
 ) -> list[Row]:
     rows = {row.number: row for row, own in claims.items() if any(claim.split == split for claim in own)}
     items = {number: unseen_items(row.parse, split, shown) for number, row in rows.items()}
-    balanced = balance(cap_items(list(rows), items, max_item_share), hits, max(1, round(size)))
+    balanced = balance(cap_items(list(rows), items, max_item_share), hits, verbs, max(1, round(size)))
     # A smaller split has a lower cap.
     return [rows[number] for number in cap_items(balanced, items, max_item_share)]
 

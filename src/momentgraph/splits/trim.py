@@ -25,22 +25,26 @@ def cap_items(rows: Sequence[int], items: Mapping[int, Set[Hashable]], share: fl
     return kept if len(kept) == len(rows) else cap_items(kept, items, share)
 
 
-def balance(rows: Sequence[int], hits: NDArray[np.bool_], size: int) -> list[int]:
+def balance(rows: Sequence[int], hits: NDArray[np.bool_], verbs: NDArray[np.bool_], size: int) -> list[int]:
     """Drop rows until at most `size` are left and each blind interval scores as on the whole corpus.
 
-    `hits` is (corpus, intervals). Each step drops the row that leaves the scores nearest the corpus's.
+    `hits` is (corpus, intervals) and `verbs` is (corpus, verbs). Each step drops the row that leaves the
+    share of every column nearest the corpus's. Verbs only choose among rows: they never cause a drop.
     """
-    wanted, own = hits.mean(axis=0), hits[list(rows)].astype(np.float64)
-    totals, dropped = own.sum(axis=0), np.zeros(len(rows), dtype=bool)
-    hits_by_row, left = own.sum(axis=1), len(rows)
+    traits = np.hstack([hits, verbs])
+    wanted, own = traits.mean(axis=0), traits[list(rows)].astype(np.float64)
+    totals, traits_by_row = own.sum(axis=0), own.sum(axis=1)
+    dropped, left = np.zeros(len(rows), dtype=bool), len(rows)
     fewest = min(size, left) * (1 - MOST_DROPPED_FOR_BALANCE)
-    while left - 1 >= fewest and (
-        left > size or np.abs(totals - wanted * left).max() > TOLERANCE * left**0.5
-    ):
+
+    def is_skewed() -> bool:
+        return np.abs(totals - wanted * left)[: hits.shape[1]].max() > TOLERANCE * left**0.5
+
+    while left - 1 >= fewest and (left > size or is_skewed()):
         left -= 1
         # Whole numbers, so that the product is exact whatever the order of its sum.
         surplus = np.round(totals - wanted * left)
-        row = np.where(dropped, np.inf, hits_by_row - own @ (2 * surplus)).argmin()
+        row = np.where(dropped, np.inf, traits_by_row - own @ (2 * surplus)).argmin()
         dropped[row] = True
         totals -= own[row]
     return [row for row, gone in zip(rows, dropped, strict=True) if not gone]
