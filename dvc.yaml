@@ -114,7 +114,7 @@ stages:
       cmd: momentgraph stage evaluate ${item.dataset} ${item.model} ${item.seed}
       outs:
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/predictions.json
-        - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/notes.json
+        - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/remarks.json
       metrics:
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/metrics.json
     deps:

@@ -17,8 +17,9 @@ import torch
 
 from benchmarks.timing import machine, print_comparison, timed
 from momentgraph.device import pick_device
+from momentgraph.extractors.catalogue import ImageBindSettings
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import ImageBindSettings
+from momentgraph.media.source import Source
 from tests.support import imagebind_package as package
 from tests.support.examples import raw_rows
 from tests.support.imagebind_checkpoint import save_random_checkpoint
@@ -44,7 +45,7 @@ def from_files(model, settings, clips, scratch):
 
     extractions, videos = (
         [Extraction(settings, role) for role in MODALITIES],
-        {clip.stem: clip for clip in clips},
+        {clip.stem: Source(clip) for clip in clips},
     )
     for extraction in extractions:
         warm_up(extraction.encoder)

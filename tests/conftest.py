@@ -11,12 +11,12 @@ from momentgraph.files import cache_folder
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-DOWNLOADS = ("hub", "spacy")
+DOWNLOADS = ("allennlp", "detectron2", "hub", "spacy")
 REAL_CACHE = cache_folder()
 
 
 def make_cache(folder):
-    """An empty cache that still finds the downloaded models."""
+    """An empty cache that still finds the downloaded models and environments."""
     folder.mkdir(exist_ok=True)
     for name in DOWNLOADS:
         (REAL_CACHE / name).mkdir(parents=True, exist_ok=True)

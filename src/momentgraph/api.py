@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentgraph.errors import InputError, bullet_list
-from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Role, extractor_kind
+from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.store import Features
 from momentgraph.media.names import list_media
+from momentgraph.media.source import Source
 from momentgraph.metrics.events import score_events
 from momentgraph.metrics.grounding import score_grounding
+from momentgraph.params.loading import named_extractor
 
 if TYPE_CHECKING:
     from momentgraph.features.extraction import Outcome
@@ -31,20 +33,25 @@ def extract(
 ) -> dict[Role, "Outcome"]:
     """Encode video files and folders into a store at `out`, replacing the roles that it writes."""
     videos = _collect_videos([Path(source) for source in sources])
-    settings = extractor_kind(extractor).model_validate({"weights": str(weights)} if weights else {})
+    settings = named_extractor(extractor, weights)
+    if not isinstance(settings, ModelSource):
+        raise InputError(
+            f"{extractor} features need each video's duration, so only the pipeline imports them"
+        )
     settings.weights_id()  # fails on absent weights before PyTorch is loaded
 
     from momentgraph.features.extraction import Extraction
 
-    return {role: Extraction(settings, role).write(videos, Path(out) / role) for role in _own_roles(settings)}
+    # Labels by similarity are written where a list of labels is set.
+    roles = [
+        r
+        for r in settings.roles
+        if r not in LABEL_ROLES or not settings.has_text_tower or getattr(settings, r)
+    ]
+    return {role: Extraction(settings, role).write(videos, Path(out) / role) for role in roles}
 
 
-def _own_roles(settings: ExtractorSettings) -> list[Role]:
-    """Labels by similarity need a label list, so they are left to the pipeline."""
-    return [role for role in settings.roles if not (role in LABEL_ROLES and settings.text_encoder)]
-
-
-def _collect_videos(sources: list[Path]) -> dict[str, Path]:
+def _collect_videos(sources: list[Path]) -> dict[str, Source]:
     found: dict[str, list[Path]] = {}
     for source in sources:
         if source.is_dir():
@@ -59,4 +66,4 @@ def _collect_videos(sources: list[Path]) -> dict[str, Path]:
         raise InputError(
             bullet_list("These files would share an id; rename them or give a parent folder:", clashes)
         )
-    return {video: paths[0] for video, paths in found.items()}
+    return {video: Source(paths[0]) for video, paths in found.items()}

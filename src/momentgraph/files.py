@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,14 +84,32 @@ def digest(value: object) -> str:
 
 def file_sha256(path: Path) -> str:
     """SHA-256 of a file's content, remembered until the file changes."""
-    status = path.stat()
+    return _remembered(path, [path], lambda: _read_sha256(path))
+
+
+def content_sha256(path: Path) -> str:
+    """The same for a file. For a folder, a hash of the names and contents of its visible files."""
+    if not path.is_dir():
+        return file_sha256(path)
+    files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
+    return _remembered(
+        path, files, lambda: digest({f.relative_to(path).as_posix(): _read_sha256(f) for f in files})
+    )
+
+
+def _remembered(path: Path, files: list[Path], compute: Callable[[], str]) -> str:
     # The change time also moves when a copy keeps the size and restores the modification time.
-    state = f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} "
+    statuses = ((file.name, file.stat()) for file in files)
+    state = digest([(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses])
     name = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()
     memo = cache_folder() / "hashes" / name[:2] / name
     if memo.exists() and (remembered := memo.read_text()).startswith(state):
         return remembered.removeprefix(state)
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    sha256 = compute()
     write_text(memo, state + sha256)
     return sha256
+
+
+def _read_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

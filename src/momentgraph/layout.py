@@ -78,5 +78,5 @@ class Run(NamedTuple):
         return self._below(SCORES) / "predictions.json"
 
     @property
-    def notes(self) -> Path:
-        return self._below(SCORES) / "notes.json"
+    def remarks(self) -> Path:
+        return self._below(SCORES) / "remarks.json"

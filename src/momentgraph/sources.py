@@ -10,11 +10,11 @@ from pathlib import Path
 
 # Settings are stamped by value, and following them would tie every stage to every component.
 # Messages, progress bars and this file decide no result.
-NOT_HASHED = re.compile(r"momentgraph\.(.*settings|params|errors|progress|sources)")
+NOT_HASHED = re.compile(r"momentgraph\.(.*settings|.*catalogue|params.*|errors|progress|sources)")
 
 
 def code_hashes(*modules: str) -> dict[str, str]:
-    """A hash for each module, and for every module of the same package that it imports, however deeply.
+    """A hash for each module, and for all that it imports of its own package or of momentgraph.
 
     A module may also be named by one of its classes, as in `package.module:Class`.
     """
@@ -22,14 +22,14 @@ def code_hashes(*modules: str) -> dict[str, str]:
     pending = [module.partition(":")[0] for module in modules]
     while pending:
         module = pending.pop()
-        if module not in hashes and not NOT_HASHED.fullmatch(module) and (path := _find(module)):
+        if module not in hashes and not NOT_HASHED.fullmatch(module) and (path := find_source(module)):
             hashes[module], imported = _read(module, path)
             pending += imported
     return dict(sorted(hashes.items()))
 
 
 @cache
-def _find(module: str) -> Path | None:
+def find_source(module: str) -> Path | None:
     package, *below = module.split(".")
     if (spec := find_spec(package)) is None:
         return None
@@ -47,11 +47,12 @@ def _read(module: str, path: Path) -> tuple[str, list[str]]:
 
 
 def _own_imports(tree: ast.Module, place: list[str]) -> Iterator[str]:
+    packages = place[0], "momentgraph"
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names if alias.name.partition(".")[0] == place[0])
+            yield from (alias.name for alias in node.names if alias.name.partition(".")[0] in packages)
         elif isinstance(node, ast.ImportFrom):
             origin = ".".join(place[: -node.level] + ([node.module] if node.module else []))
-            if origin.partition(".")[0] == place[0]:
+            if origin.partition(".")[0] in packages:
                 submodules = (f"{origin}.{alias.name}" for alias in node.names)
-                yield from (name if _find(name) else origin for name in submodules)
+                yield from (name if find_source(name) else origin for name in submodules)

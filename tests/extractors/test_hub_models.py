@@ -8,8 +8,8 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from momentgraph.errors import InputError
+from momentgraph.extractors.catalogue import DetrSettings, XClipSettings
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import DetrSettings, XClipSettings
 from tests.support.examples import raw_rows
 from tests.support.hub_models import save_xclip
 

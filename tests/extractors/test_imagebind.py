@@ -8,14 +8,15 @@ from PIL import Image
 
 from momentgraph.errors import InputError
 from momentgraph.extractors.base import load_extractor
+from momentgraph.extractors.catalogue import ImageBindSettings
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.fast import FastNetwork
 from momentgraph.extractors.filterbank import log_mel
 from momentgraph.extractors.imagebind import picture
 from momentgraph.extractors.imagebind_towers import PIXEL_DEVIATION, PIXEL_MEAN
 from momentgraph.extractors.pixels import Standardise
-from momentgraph.extractors.settings import ImageBindSettings
 from momentgraph.features.runner import prepared_rows
+from momentgraph.media.source import Source
 from tests.support import imagebind_package as package
 from tests.support.examples import raw_rows
 from tests.support.imagebind_checkpoint import save_random_checkpoint
@@ -57,7 +58,7 @@ def test_full_size_agreement_on_real_clips(full_size, role, dtype):
     if role == "text":
         ours = encoder.encode_texts(TEXTS)
     else:
-        rows = ([row for _, row in prepared_rows(clip, encoder.tower, 1.0)] for clip in clips)
+        rows = ([row for _, row in prepared_rows(Source(clip), encoder.tower, 1.0)] for clip in clips)
         ours = np.concatenate([encoder([prepared[second] for second in SECONDS]) for prepared in rows])
     plain, centred = (
         package.lowest_cosine(ours, expected[role], centred=centred) for centred in (False, True)

@@ -11,13 +11,14 @@ import momentgraph
 from momentgraph.cli.main import app
 from momentgraph.datasets.records import Video
 from momentgraph.errors import InputError
+from momentgraph.extractors.catalogue import BoundAudioSettings, ImageBindSettings, XClipSettings
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import BoundAudioSettings, ImageBindSettings, XClipSettings
 from momentgraph.features import runner, store
 from momentgraph.features.binding import bind_pool
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.text import embed_texts
 from momentgraph.files import cache_folder, file_sha256
+from momentgraph.media.source import Source
 from tests.support.imagebind_checkpoint import save_random_checkpoint
 from tests.support.media import noise_clip
 
@@ -128,8 +129,8 @@ def test_an_interrupted_run_keeps_its_finished_videos_and_leaves_no_thread(
 
 def test_decoding_runs_only_a_bounded_way_ahead():
     made = []
-    ahead = runner._Ahead(made.append(number) or number for number in range(1000))
-    assert all(len(made) <= number + runner.ROWS_AHEAD + 2 for number in ahead)
+    ahead = runner._Ahead((made.append(number) or number for number in range(1000)), 16)
+    assert all(len(made) <= number + 16 + 2 for number in ahead)
     assert len(made) == 1000
 
 
@@ -143,7 +144,7 @@ def test_shards_split_without_changing_the_rows(videos, tmp_path, extract, monke
 
 def test_labels_are_ranked_by_similarity(videos, tmp_path, tiny_xclip):
     names = ("dog", "cat", "traffic light")
-    settings, files = XClipSettings(weights=str(tiny_xclip), objects=names), {"a": videos / "a.mp4"}
+    settings, files = XClipSettings(weights=str(tiny_xclip), objects=names), {"a": Source(videos / "a.mp4")}
     outcomes = [Extraction(settings, role).write(files, tmp_path / role) for role in ("visual", "objects")]
     found = momentgraph.open_features(tmp_path)["a"]
     order = np.argsort(-found["visual"] @ embed_texts(names, settings).T, axis=1)
@@ -164,6 +165,8 @@ def test_users_files_are_never_replaced_and_ids_never_merge(videos, tmp_path, ex
 
 
 def test_the_pool_may_not_hold_an_annotated_clip(videos, tmp_path, tiny_xclip):
-    settings = BoundAudioSettings(partner=XClipSettings(weights=str(tiny_xclip)))
+    settings = BoundAudioSettings(), XClipSettings(weights=str(tiny_xclip))
     with pytest.raises(InputError, match=r"a\.mp4 is test-7"):
-        bind_pool(videos, settings, [Video("test-7", sha256=file_sha256(videos / "a.mp4"))], tmp_path / "map")
+        bind_pool(
+            videos, *settings, [Video("test-7", sha256=file_sha256(videos / "a.mp4"))], tmp_path / "map"
+        )

@@ -6,10 +6,10 @@ import torch
 
 from momentgraph.device import pick_device
 from momentgraph.events.settings import FineTunedSettings, HschgSettings
+from momentgraph.extractors.catalogue import EXTRACTORS
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import EXTRACTORS
 from momentgraph.grounding.settings import VisaSettings
-from momentgraph.params import MODELS
+from momentgraph.params.sections import MODELS
 from momentgraph.training.folder import Provenance, load_model, save_model
 from tests.support.examples import clips, queries, raw_rows, trained
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from momentgraph.environments import ALLENNLP
 from momentgraph.errors import InputError
 from momentgraph.files import cache_folder
-from momentgraph.language import allennlp_setup
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Frame
 from momentgraph.language.roles import questions_about, role_frames
@@ -68,7 +68,7 @@ def test_a_labeller_changes_only_the_frames_and_a_verbless_sentence_keeps_the_tr
     assert "1 of 2 sentences have no semantic roles" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not allennlp_setup.is_set_up(), reason=f"needs `{allennlp_setup.COMMAND}`")
+@pytest.mark.skipif(not ALLENNLP.is_set_up(), reason="needs `momentgraph setup allennlp`")
 def test_srl_bert_gives_allennlps_frames_on_real_queries(archive, shared_data, monkeypatch):
     monkeypatch.setenv("MOMENTGRAPH_CACHE", str(REAL_CACHE))
     sentences = []
@@ -84,8 +84,8 @@ def test_srl_bert_gives_allennlps_frames_on_real_queries(archive, shared_data, m
 
 def test_allennlp_names_its_set_up_command(monkeypatch, tmp_path):
     monkeypatch.setenv("MOMENTGRAPH_CACHE", str(tmp_path))
-    with pytest.raises(InputError, match=r"python -m momentgraph\.language\.allennlp_setup"):
-        allennlp_setup.allennlp_python()
+    with pytest.raises(InputError, match="momentgraph setup allennlp"):
+        ALLENNLP.python()
 
 
 def test_missing_weights_say_what_to_fetch():

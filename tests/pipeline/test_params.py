@@ -2,7 +2,8 @@ import pytest
 import yaml
 
 from momentgraph.errors import InputError
-from momentgraph.params import load_params
+from momentgraph.params.loading import load_plans
+from momentgraph.report.remarks import Remarks
 from momentgraph.report.tables import Result, markdown_report
 from tests.support.workspace import CHECKOUT
 
@@ -18,7 +19,7 @@ def load(tmp_path):
                 section = section.setdefault(parent.replace("_", "-"), {})
             section[key] = value
         (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
-        return load_params(tmp_path / "params.yaml")
+        return load_plans(tmp_path / "params.yaml")
 
     return changed
 
@@ -27,7 +28,7 @@ def test_a_variant_inherits_through_its_bases(load):
     params = load(
         models={"hschg": {"epochs": 3}, "a": {"base": "hschg", "gamma": 0.5}, "b": {"base": "a", "layers": 1}}
     )
-    variant = params.model("b")
+    variant = params["demo-events"].model("b")
     assert (variant.name, variant.epochs, variant.gamma, variant.layers, variant.tau) == (
         "hschg",
         3,
@@ -38,7 +39,7 @@ def test_a_variant_inherits_through_its_bases(load):
 
 
 def test_no_detector_runs_for_models_that_read_no_labels(load):
-    assert list(load(grounding__models=["constant", "similarity"]).roles("demo-grounding")) == ["visual"]
+    assert list(load(grounding__models=["constant", "similarity"])["demo-grounding"].roles) == ["visual"]
 
 
 @pytest.mark.parametrize(
@@ -48,14 +49,22 @@ def test_no_detector_runs_for_models_that_read_no_labels(load):
         ({"models__hschg__epoch": 1}, "models.hschg.epoch: unknown key"),
         ({"models__hschg__epochs": 0}, "models.hschg.epochs: Input should be greater than 0"),
         ({"models": {"a": {"base": "b"}, "b": {"base": "a"}}}, "a -> b -> a are each other's base"),
-        ({"events__models": ["visa"]}, "visa is no events model"),
+        ({"events__models": ["visa"], "grounding__models": []}, "visa is no events model"),
         ({"events__datasets": ["absent"]}, "'absent' is not defined"),
         ({"events__datasets": ["a; b"]}, "may hold only letters"),
         ({"seeds": [1, 1]}, "1 is listed twice"),
         ({"datasets__demo_events__visual": "xlcip"}, "'xlcip' is not among the extractors"),
         ({"datasets__demo_events__audio": "xclip"}, "xclip gives no audio"),
         ({"datasets__demo_events__objects": "detr"}, "events has no objects role"),
-        ({"datasets__demo_events__videos": "folder"}, "or else `demo` alone"),
+        ({"datasets__demo_events__videos": "folder"}, "`demo` generates its own"),
+        (
+            {"extractors__xclip": {"text": "imagebind"}, "extractors__imagebind__sha256": "0" * 64},
+            "lives in another space",
+        ),
+        ({"extractors__xclip": {"text": "detr"}}, "detr, which has no text tower"),
+        ({"extractors__mine": {"base": "imported", "path": "a"}}, "mine.trained_on: must be given"),
+        ({"datasets__demo_grounding__visual": "i3d"}, "similarity compares visual features with text"),
+        ({"events__datasets": ["charades-cg"]}, "belongs under grounding"),
         ({"extractors__xclip": {"step_seconds": 2}}, "need the same step_seconds"),
         (
             {"datasets__demo_events__audio": "imagebind", "extractors__imagebind__sha256": "0" * 64},
@@ -71,7 +80,7 @@ def test_a_wrong_setting_is_named(load, changes, message):
 def test_a_table_gives_mean_deviation_and_coverage_and_keeps_names_as_text():
     def seed(score):
         scores = dict.fromkeys(["r1_0.3", "r1_0.5", "r1_0.7", "miou"], score) | {"items": 10, "covered": 8}
-        return Result("mine", "visa", {"a|<b>_c": {"total": scores}}, [])
+        return Result("mine", "visa", {"a|<b>_c": {"total": scores}}, Remarks([]))
 
     row = markdown_report("grounding", [seed(10), seed(20), seed(30)]).splitlines()[6]
     assert [cell.strip() for cell in row[2:-2].split(" | ")] == [
@@ -81,3 +90,26 @@ def test_a_table_gives_mean_deviation_and_coverage_and_keeps_names_as_text():
         "3",
         "8 of 10",
     ]
+
+
+def test_the_models_section_overrides_a_data_sets_defaults(load):
+    hschg = load(models__hschg__epochs=3)["demo-events"].model("hschg")
+    assert (hschg.epochs, hschg.learning_rate) == (3, 1e-4)
+
+
+def test_a_preset_gives_the_papers_settings_until_they_are_changed(load):
+    selected = {"grounding": {"datasets": ["activitynet-cg"], "models": ["visa"]}}
+    plan = load(**selected)["activitynet-cg"]
+    visa = plan.model("visa")
+    assert [kind.name for kind in plan.roles.values()] == ["imported", "i3d", "faster-rcnn"]
+    assert (plan.parser.name, plan.word_vectors.name, plan.split.source) == ("srl-bert", "glove", "published")
+    assert (visa.width, visa.learning_rate, visa.batch_size) == (384, 1e-4, 32)
+    assert visa.segment_seconds == plan.roles["actions"].step_seconds == 32 / 30
+    plan = load(**selected, parser={"name": "spacy"}, word_vectors={"name": "glove", "weights": "mine.txt"})[
+        "activitynet-cg"
+    ]
+    assert (plan.parser.weights, plan.word_vectors.name, plan.word_vectors.weights.name) == (
+        None,
+        "glove",
+        "mine.txt",
+    )

@@ -48,7 +48,7 @@ def test_the_decoder_reaches_extraction(workspace):
         "g/extract-actions",
         "g/extract-objects",
     }
-    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected
+    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected | {"e/bind"}
 
 
 def test_weights_replaced_in_place_reach_their_extractor(workspace):

@@ -34,7 +34,8 @@ class Workspace:
     def repro(self, **environment):
         """The names of the stages that ran."""
         if not (self.folder / ".dvc").exists():
-            self.run("dvc", "init", "--no-scm")
+            self.run("git", "init")  # and no commit, as in a user's new folder
+            self.run("dvc", "init")
             shutil.copy(CHECKOUT / ".dvc" / "config", self.folder / ".dvc" / "config.local")
         return set(re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", **environment)))
 

@@ -10,7 +10,7 @@ from momentgraph.errors import InputError
 from momentgraph.events.settings import HschgSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.grounding.settings import VisaSettings
-from momentgraph.params import MODELS
+from momentgraph.params.sections import MODELS
 from momentgraph.training.folder import Provenance, load_model, save_model
 from tests.support.examples import clips, queries, trained
 

@@ -2,12 +2,15 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from momentgraph.cli import splits
 from momentgraph.errors import InputError
+
+EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
+Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(splits.app, name="splits")
@@ -16,11 +19,9 @@ app.add_typer(splits.app, name="splits")
 @app.command()
 def extract(
     sources: Annotated[list[Path], typer.Argument(metavar="VIDEO_OR_FOLDER...", show_default=False)],
-    extractor: Annotated[str, typer.Option(metavar="NAME", help="imagebind, xclip or detr.")],
+    extractor: Annotated[str, typer.Option(metavar="NAME", help=EXTRACTOR_HELP)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The feature store to write.")],
-    weights: Annotated[
-        str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")
-    ] = None,
+    weights: Weights = None,
 ) -> None:
     """Encode videos into a feature store, for momentgraph.open_features."""
     from momentgraph import api
@@ -30,12 +31,45 @@ def extract(
         raise InputError("no video could be encoded")
 
 
+@app.command()
+def check_extractor(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=EXTRACTOR_HELP)], weights: Weights = None
+) -> None:
+    """Check an extractor's shapes, times, repeatability and independence from the batch."""
+    from momentgraph.features import conformance
+    from momentgraph.params.loading import named_extractor
+
+    faults = 0
+    for finding in conformance.check_extractor(named_extractor(name, weights)):
+        typer.echo(
+            f"{finding.role}, {finding.check}: {f'FAILED: {finding.fault}' if finding.fault else 'ok'}"
+        )
+        faults += finding.fault is not None
+    if faults:
+        raise InputError(f"{name} failed {faults} of its checks")
+
+
+@app.command()
+def setup(
+    name: Annotated[Literal["allennlp", "detectron2", "imagebind"], typer.Argument()],
+    cuda: Annotated[bool, typer.Option("--cuda", help="Take detectron2's CUDA build.")] = False,
+) -> None:
+    """Install a back end that does not fit the default environment."""
+    from momentgraph import environments
+
+    environments.set_up(name, cuda=cuda)
+
+
 @app.command(hidden=True)
 def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
-    """Run one stage of dvc.yaml in the current workspace."""
-    from momentgraph.params import load_params
+    """Run one stage of dvc.yaml. The first argument is its data set, if it has one."""
+    from momentgraph.params.loading import load_plans
 
-    import_module(f"momentgraph.stages.{name}").run(load_params(), *arguments or ())
+    plans, run = load_plans(), import_module(f"momentgraph.stages.{name}").run
+    if arguments:
+        run(plans[arguments[0]], *arguments[1:])
+    else:
+        run(list(plans.values()))
 
 
 def main() -> None:

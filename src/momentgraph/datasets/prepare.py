@@ -4,6 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from momentgraph.datasets.annotations import read_queries
+from momentgraph.datasets.ov_avebench import (
+    LABELS,
+    META,
+    is_preprocessed,
+    locate_preprocessed,
+    read_ov_avebench,
+)
 from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.table import read_table
 from momentgraph.datasets.videos import check_videos, locate_videos
@@ -13,11 +20,31 @@ from momentgraph.errors import InputError
 def read_annotations(paths: Sequence[Path], task: str) -> Dataset:
     if task == "grounding":
         return read_queries(paths)
-    if len(paths) > 1:
-        raise InputError(f"events are read from one table, not from {', '.join(map(str, paths))}")
+    files = {file.name: file for path in paths for file in (path.iterdir() if path.is_dir() else [path])}
+    if META in files and LABELS in files:
+        return read_ov_avebench(files[META], files[LABELS])
+    if len(paths) > 1 or paths[0].is_dir():
+        raise InputError(f"{', '.join(map(str, paths))}: events need one table, or {META} and {LABELS}")
     return read_table(paths[0], task)
 
 
-def prepare_dataset(annotations: Sequence[Path], videos: Path, task: str) -> Dataset:
-    located = locate_videos(read_annotations(annotations, task), videos)
-    return check_videos(located, videos, needs_sound=task == "events")
+def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) -> Dataset:
+    """All that `prepare_dataset` depends on, found without opening a video."""
+    dataset = read_annotations(annotations, task)
+    if videos is None:
+        return dataset
+    if not videos.is_dir():
+        raise InputError(f"{videos} is not a folder; set `videos` to the folder that holds the videos")
+    is_fixed = all(video.is_fixed_length for video in dataset.videos.values())
+    located = (locate_preprocessed if is_fixed and is_preprocessed(videos) else locate_videos)(
+        dataset, videos
+    )
+    if all(video.problem for video in located.videos.values()):
+        example = next(iter(located.videos.values()))
+        raise InputError(f"{videos} holds none of the annotated videos: {example.id} {example.problem}")
+    return located
+
+
+def prepare_dataset(annotations: Sequence[Path], videos: Path | None, task: str) -> Dataset:
+    """Without `videos`, as with imported features, the annotations must give the durations."""
+    return check_videos(locate_dataset(annotations, videos, task), videos, needs_sound=task == "events")

@@ -15,6 +15,8 @@ class Video:
     sha256: str | None = None
     group: str | None = None  # videos of one group never lie on both sides of a split
     problem: str | None = None
+    sound_file: str | None = None  # where the sound is kept apart, and `file` is a folder of frames
+    is_fixed_length: bool = False  # the annotations' duration holds, whatever the file's
 
 
 @dataclass(frozen=True)

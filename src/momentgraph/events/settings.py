@@ -56,7 +56,8 @@ class HschgSettings(FineTunedSettings):
 
     def objections(self, extractors: Mapping[Role, ExtractorSettings]) -> list[str]:
         visual, audio = extractors["visual"], extractors["audio"]
-        if visual.space() == audio.space():
+        # Equal settings settle it without reading the weights.
+        if visual.text_encoder == audio.text_encoder or visual.space() == audio.space():
             return super().objections(extractors)
         return [f"compares sound with picture directly, but {audio.name} and {visual.name} share no space"]
 

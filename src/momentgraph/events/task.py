@@ -29,7 +29,7 @@ class EventTask(Task[ClipExample]):
         clips = {clip.id: clip for clip in dataset.clips}
         self.clips = {split: [clips[video] for video in members] for split, members in splits.members.items()}
         self.classes, self.seen = class_names(dataset.clips), class_names(self.clips[TRAIN])
-        self.step_seconds = stores["visual"].index.identity.settings["step_seconds"]
+        self.step_seconds = stores["visual"].index.identity.settings["step_seconds"] or 1.0
         self.widths = {role: store.width for role, store in stores.items()}
         self._examples: dict[str, dict[str, ClipExample]] = {}
 
@@ -50,9 +50,9 @@ class EventTask(Task[ClipExample]):
         )
 
     def _example(self, clip: Clip, classes: Sequence[str], prompts: Prompts) -> ClipExample:
-        targets = segment_targets(clip.events, self._times(clip), classes)
-        audio, visual = (self.stores[role][clip.video].values[: len(targets)] for role in ("audio", "visual"))
-        return ClipExample(audio, visual, prompts, targets)
+        times = self._times(clip)
+        audio, visual = (self.stores[role][clip.video].on_grid(times) for role in ("audio", "visual"))
+        return ClipExample(audio, visual, prompts, segment_targets(clip.events, times, classes))
 
     def _times(self, clip: Clip) -> NDArray[np.float64]:
         return scored_segments(self.videos[clip.video].duration_seconds, self.step_seconds)

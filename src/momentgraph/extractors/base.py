@@ -6,6 +6,7 @@ rest: time, batching, devices, precision and caching.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
@@ -13,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import nn
 
-from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.extractors.settings import ModelSource
 
-SettingsT = TypeVar("SettingsT", bound=ExtractorSettings)
+LIBRARIES = ("av", "ftfy", "numpy", "pillow", "timm", "tokenizers", "torch", "transformers")
+
+SettingsT = TypeVar("SettingsT", bound=ModelSource)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Labeller:
 class Extractor(Generic[SettingsT]):
     """A pretrained model. Making one, or one of its towers, loads no weights."""
 
+    libraries: tuple[str, ...] = ()  # further packages whose version decides the output
+
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
 
@@ -72,7 +77,18 @@ class Extractor(Generic[SettingsT]):
         """The model's own classifier. Without one, labels are ranked by similarity to their text."""
         return None
 
+    def versions(self) -> dict[str, str | None]:
+        """Part of the cache key."""
+        return {name: _version(name) for name in (*LIBRARIES, *self.libraries)}
 
-def load_extractor(settings: ExtractorSettings) -> Extractor:
+
+def _version(library: str) -> str | None:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        return None
+
+
+def load_extractor(settings: ModelSource) -> Extractor:
     extractor: Extractor = resolve_name(settings.implementation)(settings)
     return extractor

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.base import Extractor, Sound, Tower
+from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.checkpoint import load_exactly
 from momentgraph.extractors.filterbank import MEL_BINS, RATE, log_mel
-from momentgraph.extractors.settings import BoundAudioSettings
 
 HIDDEN_WIDTH = 256
 STEPS, BATCH_SIZE, LEARNING_RATE = 600, 128, 1e-3

@@ -10,6 +10,8 @@ from torch import Tensor, nn
 
 from momentgraph.errors import InputError
 
+STEP_COUNTER = "num_batches_tracked"
+
 
 def read_checkpoint(path: Path, remedy: str) -> dict[str, Tensor]:
     """The file is mapped, not read, so that a tower costs only its own weights."""
@@ -24,10 +26,14 @@ def read_checkpoint(path: Path, remedy: str) -> dict[str, Tensor]:
 
 def load_exactly(network: nn.Module, state: Mapping[str, Tensor], path: Path, remedy: str) -> None:
     """Load a state whose keys and shapes are the network's, no more and no fewer."""
-    wanted = network.state_dict()
+    # Batch norms' step counters are no weights, and older files lack them.
+    wanted, state = (
+        {k: v for k, v in s.items() if not k.endswith(STEP_COUNTER)} for s in (network.state_dict(), state)
+    )
     misshapen = [key for key in wanted.keys() & state.keys() if wanted[key].shape != state[key].shape]
     refuse_misfit(path, remedy, wanted.keys() - state.keys(), state.keys() - wanted.keys(), misshapen)
-    network.load_state_dict({key: value.to(wanted[key].dtype) for key, value in state.items()}, assign=True)
+    state = {key: value.to(wanted[key].dtype) for key, value in state.items()}
+    network.load_state_dict(state, strict=False, assign=True)
 
 
 def refuse_misfit(

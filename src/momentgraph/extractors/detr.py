@@ -10,8 +10,9 @@ from PIL import Image
 from torch import Tensor, nn
 
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
+from momentgraph.extractors.catalogue import DetrSettings
+from momentgraph.extractors.fast import fold_norms
 from momentgraph.extractors.pretrained import load_pretrained, read_config
-from momentgraph.extractors.settings import DetrSettings
 
 UNUSED_CLASS = "N/A"  # COCO's ids have gaps
 
@@ -59,4 +60,4 @@ class Detr(Extractor[DetrSettings]):
 
     def _network(self) -> nn.Module:
         detector = load_pretrained("AutoModelForObjectDetection", self.settings)
-        return BestScores(detector.to(memory_format=torch.channels_last))
+        return BestScores(fold_norms(detector))

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
-from importlib.metadata import PackageNotFoundError, version
 
 import numpy as np
 import torch
@@ -14,14 +13,13 @@ from PIL import Image
 from momentgraph.device import fast_dtype, pick_device
 from momentgraph.extractors.base import Pictures, Sound, Tower, load_extractor
 from momentgraph.extractors.fast import FastNetwork
-from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.extractors.settings import ModelSource
 from momentgraph.files import cache_folder, digest, read_json, write_json
 from momentgraph.progress import console
 from momentgraph.sources import code_hashes
 
 MINIMUM_COSINE = 0.999
 TOKEN_MULTIPLE = 4
-LIBRARIES = ("av", "ftfy", "numpy", "pillow", "timm", "tokenizers", "torch", "transformers")
 
 
 class Encoder:
@@ -30,7 +28,7 @@ class Encoder:
     A row's vector then does not depend on the rows that it shared a batch with.
     """
 
-    def __init__(self, settings: ExtractorSettings, role: str, device: torch.device | None = None) -> None:
+    def __init__(self, settings: ModelSource, role: str, device: torch.device | None = None) -> None:
         self.settings, self.role = settings, role
         self.extractor = load_extractor(settings)
         self.tower = self.extractor.tower(role)
@@ -85,7 +83,7 @@ class Encoder:
         return torch.float32
 
     def _agreement(self, fast: torch.dtype) -> float:
-        samples = _sample_rows(self.tower, self.settings.step_seconds)
+        samples = sample_rows(self.tower, self.settings.step_seconds)
         batches = [torch.from_numpy(np.stack([self.tower.prepare(row)])) for row in samples]
         outputs = []
         for dtype in (torch.float32, fast):
@@ -101,7 +99,7 @@ class Encoder:
             "reads": [type(self.tower.reads).__name__, asdict(self.tower.reads)],
             "batch": self.batch_size,
             "hardware": _hardware(self.device),
-            "libraries": {name: _version(name) for name in LIBRARIES},
+            "libraries": self.extractor.versions(),
             "code": code_hashes(__name__, self.settings.implementation),
         }
 
@@ -112,14 +110,7 @@ def _hardware(device: torch.device) -> str:
     return f"{device.type} {torch.backends.cpu.get_cpu_capability()}"
 
 
-def _version(library: str) -> str | None:
-    try:
-        return version(library)
-    except PackageNotFoundError:
-        return None
-
-
-def _sample_rows(tower: Tower, step_seconds: float) -> list[object]:
+def sample_rows(tower: Tower, step_seconds: float) -> list[object]:
     """Fixed inputs for the precision check, so that its verdict does not depend on whose data came first."""
     random = np.random.default_rng(0)
     match tower.reads:

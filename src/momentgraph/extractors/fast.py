@@ -1,8 +1,11 @@
 """Making a frozen network quick on its device: weights are cast, and on a CPU packed, once."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_conv_bn_weights
 
 
 class LinearGelu(nn.Linear):
@@ -25,6 +28,24 @@ class PackedLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype).contiguous()
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, self.activation, [], "none")
+
+
+def fold_norms(network: nn.Module) -> nn.Module:
+    """Fold each batch norm into the convolution declared just before it, and store those channels last.
+
+    Only for networks that run their layers in that order, as ResNets and Inception do.
+    """
+    for parent in list(network.modules()):
+        for (_, convolution), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(convolution, nn.Conv2d | nn.Conv3d) and "BatchNorm" in type(norm).__name__:
+                state = norm.state_dict()
+                statistics = state["running_mean"], state["running_var"], getattr(norm, "eps", 1e-5)
+                weight, convolution.bias = fuse_conv_bn_weights(
+                    convolution.weight, convolution.bias, *statistics, state["weight"], state["bias"]
+                )
+                convolution.weight = nn.Parameter(weight.movedim(1, -1).contiguous().movedim(-1, 1))
+                setattr(parent, name, nn.Identity())
+    return network
 
 
 class FastNetwork:

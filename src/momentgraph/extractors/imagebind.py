@@ -12,15 +12,15 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from momentgraph.errors import InputError
 from momentgraph.extractors.base import Extractor, Pictures, Sound, Text, Tower
+from momentgraph.extractors.catalogue import ImageBindSettings, XClipSettings
 from momentgraph.extractors.checkpoint import load_exactly, read_checkpoint
 from momentgraph.extractors.filterbank import RATE, log_mel
-from momentgraph.extractors.imagebind_towers import AudioTower, TextTower, Trunk, VisionTower
+from momentgraph.extractors.imagebind_towers import AudioTower, TextTower, VisionTower
 from momentgraph.extractors.pixels import centre_square
-from momentgraph.extractors.settings import ImageBindSettings, XClipSettings
 from momentgraph.extractors.tokens import clip_tokens
 from momentgraph.extractors.weights import hub_file
 
@@ -60,10 +60,10 @@ class ImageBind(Extractor[ImageBindSettings]):
     def tower(self, role: str) -> Tower:
         if role == "audio":
             sound = Sound(RATE, first_channel=True)
-            return Tower(sound, spectrogram, partial(self._build, "audio"), cpu_batch=2, gpu_batch=64)
+            return Tower(sound, spectrogram, partial(self.build, "audio"), cpu_batch=2, gpu_batch=64)
         if role == "text":
-            return Tower(Text(), self._tokens, partial(self._build, "text"), cpu_batch=128, gpu_batch=1024)
-        return Tower(Pictures(), picture, partial(self._build, "vision"), cpu_batch=2, gpu_batch=32)
+            return Tower(Text(), self._tokens, partial(self.build, "text"), cpu_batch=128, gpu_batch=1024)
+        return Tower(Pictures(), picture, partial(self.build, "vision"), cpu_batch=2, gpu_batch=32)
 
     def _tokens(self, text: str) -> NDArray[np.int64]:
         return clip_tokens(text, self._tokenizer_file)
@@ -74,21 +74,19 @@ class ImageBind(Extractor[ImageBindSettings]):
         xclip = XClipSettings()
         return hub_file(xclip.weights, xclip.commit(), "tokenizer.json")
 
-    def _build(self, modality: str) -> Trunk:
+    def build(self, modality: str) -> nn.Module:
         path, remedy = self.settings.weights_path(), self.settings.remedy
-        state = _tower_state(read_checkpoint(path, remedy), modality)
-        if "projection.weight" not in state:
-            raise InputError(f"{path} holds no ImageBind {modality} tower. {remedy}")
-        output_width, width = state["projection.weight"].shape
-        depth = len({key.split(".")[1] for key in state if key.startswith("blocks.")})
+        state = {
+            k: v for k, v in read_checkpoint(path, remedy).items() if not is_of_another_tower(k, modality)
+        }
         with torch.device("meta"):
-            tower = TOWERS[modality](width, depth, output_width)
-        load_exactly(tower, state, path, remedy)
+            tower = TOWERS[modality](*tower_size(state, modality, path, remedy))
+        load_exactly(tower, _under_our_names(state), path, remedy)
         return tower
 
 
 def picture(frames: list[Image.Image]) -> NDArray[np.uint8]:
-    return centre_square(frames[0], 224, Image.Resampling.BICUBIC, round_margin=True)
+    return centre_square(frames[0], 224, 224, Image.Resampling.BICUBIC, round_margin=True)
 
 
 def spectrogram(samples: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -103,13 +101,25 @@ def spectrogram(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return (padded - SPECTROGRAM_MEAN) / SPECTROGRAM_DEVIATION
 
 
-def _tower_state(checkpoint: dict[str, Tensor], modality: str) -> dict[str, Tensor]:
-    """One tower's weights under our names. A key of no modality is kept, so that it is refused."""
+def is_of_another_tower(key: str, modality: str) -> bool:
+    """A key of no tower at all stays, so that it is refused."""
+    match = PUBLISHED_KEY.fullmatch(key)
+    return match is not None and match[2] != modality
+
+
+def tower_size(state: dict[str, Tensor], modality: str, path: Path, remedy: str) -> tuple[int, int, int]:
+    """Width, depth and output width."""
+    projection = state.get(f"modality_heads.{modality}.{'proj.1' if modality == 'text' else '2'}.weight")
+    if projection is None:
+        raise InputError(f"{path} holds no ImageBind {modality} tower. {remedy}")
+    depth = len({match[1] for key in state if (match := re.search(r"\.blocks\.(\d+)", key))})
+    return projection.shape[1], depth, projection.shape[0]
+
+
+def _under_our_names(published: dict[str, Tensor]) -> dict[str, Tensor]:
     state = {}
-    for key, value in checkpoint.items():
-        if not (match := PUBLISHED_KEY.fullmatch(key)):
-            state[key] = value
-        elif match[2] == modality and (name := f"{match[1]}.{match[3]}") not in UNUSED_KEYS:
+    for key, value in published.items():
+        if (name := PUBLISHED_KEY.sub(r"\1.\3", key)) not in UNUSED_KEYS:
             for theirs, ours in OUR_NAMES.items():
                 name = name.replace(theirs, ours)
             # A still image fills both frames of the 2 x 14 x 14 kernel, so their sum is a 2-D kernel.

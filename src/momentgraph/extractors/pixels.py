@@ -9,23 +9,20 @@ from PIL import Image
 from torch import Tensor, nn
 
 
-def resize_short_side(image: Image.Image, side: int, resample: Image.Resampling) -> Image.Image:
-    """The long side is rounded down, as torchvision and transformers both do."""
-    short = min(image.size)
-    return image.resize((side * image.width // short, side * image.height // short), resample)
-
-
 def centre_square(
-    image: Image.Image, side: int, resample: Image.Resampling, *, round_margin: bool = False
+    image: Image.Image, short_side: int, side: int, resample: Image.Resampling, *, round_margin: bool = False
 ) -> NDArray[np.uint8]:
-    """(side, side, 3). torchvision rounds an odd margin half to even, where transformers rounds it down."""
-    resized = resize_short_side(image, side, resample)
-    left, top = (round((size - side) / 2) if round_margin else (size - side) // 2 for size in resized.size)
-    return np.asarray(resized.crop((left, top, left + side, top + side)))
+    """Scale the short side, then take the centre: (side, side, 3).
+
+    torchvision rounds an odd margin half to even, where transformers rounds it down.
+    """
+    width, height = (short_side * size // min(image.size) for size in image.size)
+    left, top = (round((size - side) / 2) if round_margin else (size - side) // 2 for size in (width, height))
+    return np.asarray(image.resize((width, height), resample).crop((left, top, left + side, top + side)))
 
 
 class Standardise(nn.Module):
-    """Bytes (B, H, W, 3) to floats (B, 3, H, W). It runs on the device, so only bytes are transferred."""
+    """Bytes (B, ..., 3) to floats (B, 3, ...). It runs on the device, so only bytes are transferred."""
 
     mean: Tensor
     deviation: Tensor

@@ -1,23 +1,28 @@
 """Loading models through transformers."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
 
 from momentgraph.errors import InputError
-from momentgraph.extractors.checkpoint import refuse_misfit
-from momentgraph.extractors.settings import HubSettings
+from momentgraph.extractors.checkpoint import STEP_COUNTER, refuse_misfit
+from momentgraph.extractors.settings import HubSource
 from momentgraph.files import read_json
 
 
-def read_config(settings: HubSettings, name: str) -> dict[str, Any]:
+def model_file(settings: HubSource, name: str) -> Path:
     path = settings.weights_path() / name
     if not path.is_file():
         raise InputError(f"{path} does not exist. {settings.remedy}")
-    return read_json(path, dict[str, Any])
+    return path
 
 
-def load_pretrained(class_name: str, settings: HubSettings) -> Any:
+def read_config(settings: HubSource, name: str) -> dict[str, Any]:
+    return read_json(model_file(settings, name), dict[str, Any])
+
+
+def load_pretrained(class_name: str, settings: HubSource) -> Any:
     """transformers fills missing weights at random; here they are an error."""
     import transformers  # takes seconds, which a run served from the cache need not spend
 
@@ -36,8 +41,7 @@ def load_pretrained(class_name: str, settings: HubSettings) -> Any:
         raise InputError(
             f"{path} cannot be loaded ({str(error).splitlines()[0]}). {settings.remedy}"
         ) from None
-    # Step counters of batch norms that have since been frozen are no weights.
-    unexpected = [key for key in report["unexpected_keys"] if not key.endswith("num_batches_tracked")]
+    unexpected = [key for key in report["unexpected_keys"] if not key.endswith(STEP_COUNTER)]
     misshapen = [key for key, *_ in report["mismatched_keys"]]
     refuse_misfit(path, settings.remedy, report["missing_keys"], unexpected, misshapen)
     return model

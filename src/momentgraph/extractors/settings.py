@@ -1,22 +1,19 @@
-"""The `extractors` section, and what identifies a stream of features."""
+"""What every entry of the `extractors` section has, and what identifies a stream of features."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 
-from momentgraph.errors import InputError
 from momentgraph.extractors import weights as checkpoints
-from momentgraph.files import cache_folder, digest
+from momentgraph.files import digest
 from momentgraph.settings import Settings
 
 Role = Literal["visual", "audio", "actions", "objects"]
 LABEL_ROLES = ("actions", "objects")
-PINNED_REVISIONS = {
-    "microsoft/xclip-base-patch32": "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963",
-    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
-}
+# Where things are and how fast they run. Content hashes stand for the paths.
+PLACEMENT = {"weights", "revision", "sha256", "precision", "path", "labels", "text"}
 
 
 @dataclass(frozen=True)
@@ -34,37 +31,30 @@ class Identity:
 
 
 class ExtractorSettings(Settings):
-    """What is known of an extractor without loading it."""
+    """What is known of a source of features without loading it."""
 
     name: ClassVar[str]
     implementation: ClassVar[str]
     roles: ClassVar[tuple[Role, ...]]
     recipe: ClassVar[int] = 1
-    remedy: ClassVar[str] = "Set `weights` to their path."
-    caveat: ClassVar[str | None] = None  # what a table of results must say
+    has_text_tower: ClassVar[bool] = False
+    takes_any_text: ClassVar[bool] = False  # only the user knows which space its vectors are in
 
-    weights: str
-    sha256: str | None = Field(None, pattern="^[0-9a-f]{64}$")
-    step_seconds: PositiveFloat = 1.0
-    precision: Literal["auto", "float32"] = "auto"
+    text: str | None = None  # the extractor whose text tower shares this one's space
+    paired: "ModelSource | None" = Field(None, exclude=True)  # `text`, once it is looked up
 
     @property
-    def text_encoder(self) -> "ExtractorSettings | None":
-        """The extractor whose text tower shares this one's space."""
-        return None
+    def text_encoder(self) -> "ModelSource | None":
+        return self.paired
 
     def weights_id(self) -> str:
-        return checkpoints.local_checksum(Path(self.weights).expanduser(), self.sha256, self.remedy)
-
-    def weights_path(self) -> Path:
-        return checkpoints.require(Path(self.weights).expanduser(), self.remedy)
+        raise NotImplementedError
 
     def result_settings(self, role: str | None) -> dict[str, Any]:
         """The settings that change one role's results. Without a role: those that change the encoding."""
         other_roles = {other for other in LABEL_ROLES if other != role}
         unused = {"step_seconds"} if role == "text" else set()
-        placement = {"weights", "revision", "sha256", "precision"}
-        return self.model_dump(mode="json", exclude=placement | other_roles | unused)
+        return self.model_dump(mode="json", exclude=PLACEMENT | other_roles | unused)
 
     def space(self) -> str | None:
         """Vectors can be compared only within one space; equal width is not enough."""
@@ -73,16 +63,46 @@ class ExtractorSettings(Settings):
     def identity(self, role: str | None) -> Identity:
         return Identity(self.name, self.recipe, self.weights_id(), self.result_settings(role), self.space())
 
+    def caveats(self, corpora: tuple[str, ...]) -> list[str]:
+        """What a table must say about these features, on a data set whose videos come from `corpora`."""
+        return []
 
-class HubSettings(ExtractorSettings):
+    def has_seen(self, corpora: tuple[str, ...]) -> bool:
+        """Whether the model behind the features was trained on one of these collections of videos."""
+        return False
+
+
+class ModelSource(ExtractorSettings):
+    """An extractor that runs a network here."""
+
+    remedy: ClassVar[str] = "Set `weights` to their path."
+
+    weights: str
+    sha256: str | None = Field(None, pattern="^[0-9a-f]{64}$")
+    step_seconds: PositiveFloat = 1.0
+    precision: Literal["auto", "float32"] = "auto"
+
+    @property
+    def text_encoder(self) -> "ModelSource | None":
+        return self.paired or (self if self.has_text_tower else None)
+
+    def weights_id(self) -> str:
+        return checkpoints.local_checksum(Path(self.weights).expanduser(), self.sha256, self.remedy)
+
+    def weights_path(self) -> Path:
+        return checkpoints.require(Path(self.weights).expanduser(), self.remedy)
+
+
+class HubSource(ModelSource):
     """`weights` names a model on the hub, or a folder in the same layout."""
 
+    pinned_revisions: ClassVar[dict[str, str]] = {}
     remedy = "Set `weights` to a model's name on the hub, or to a folder that holds its files."
 
     revision: str | None = None
 
     def commit(self) -> str:
-        revision = self.revision or PINNED_REVISIONS.get(self.weights)
+        revision = self.revision or self.pinned_revisions.get(self.weights)
         if revision and len(revision) == 40:
             return revision
         return checkpoints.hub_file(self.weights, revision, "config.json").parent.name
@@ -98,71 +118,13 @@ class HubSettings(ExtractorSettings):
         return super().weights_path()
 
 
-class ImageTextSettings(ExtractorSettings):
+class LabelsByText(ModelSource):
     """An encoder with a text tower, which can label frames by their similarity to any list of names."""
+
+    has_text_tower = True
 
     actions: tuple[str, ...] | None = Field(None, min_length=1)  # by default, the Kinetics-400 classes
     objects: tuple[str, ...] | None = Field(None, min_length=1)  # by default, the COCO classes
 
-    @property
-    def text_encoder(self) -> ExtractorSettings:
-        return self
 
-
-class ImageBindSettings(ImageTextSettings):
-    name = "imagebind"
-    implementation = "momentgraph.extractors.imagebind:ImageBind"
-    roles = ("visual", "audio", "actions", "objects")
-    remedy = (
-        "Download https://dl.fbaipublicfiles.com/imagebind/imagebind_huge.pth (4.8 GB, non-commercial "
-        "licence) to that path, or set `weights` to your copy."
-    )
-
-    weights: str = Field(default_factory=lambda: str(cache_folder() / "weights" / "imagebind_huge.pth"))
-
-
-class XClipSettings(HubSettings, ImageTextSettings):
-    name = "xclip"
-    implementation = "momentgraph.extractors.xclip:XClip"
-    roles = ("visual", "actions", "objects")
-
-    weights: str = "microsoft/xclip-base-patch32"
-
-
-class DetrSettings(HubSettings):
-    name = "detr"
-    implementation = "momentgraph.extractors.detr:Detr"
-    roles = ("objects",)
-
-    weights: str = "facebook/detr-resnet-50"
-    step_seconds: PositiveFloat = 2.0
-    short_side: PositiveInt | None = None  # in pixels; by default, the checkpoint's own
-
-
-class BoundAudioSettings(ExtractorSettings):
-    """`weights` is the map that the bind stage fits, into the space of the data set's visual extractor."""
-
-    name = "bound-audio"
-    implementation = "momentgraph.extractors.bound_audio:BoundAudio"
-    roles = ("audio",)
-    remedy = "The pipeline's bind stage makes them, from a `pool` of unlabelled clips."
-    caveat = "The audio encoder was fitted on unlabelled clips; the demo's pool holds the unseen classes too."
-
-    weights: str = "map.safetensors"
-    precision: Literal["float32"] = "float32"
-    partner: ExtractorSettings | None = Field(None, exclude=True)  # filled in from the data set
-
-    @property
-    def text_encoder(self) -> ExtractorSettings | None:
-        return self.partner.text_encoder if self.partner else None
-
-
-EXTRACTORS: dict[str, type[ExtractorSettings]] = {
-    kind.name: kind for kind in (ImageBindSettings, XClipSettings, DetrSettings, BoundAudioSettings)
-}
-
-
-def extractor_kind(name: str) -> type[ExtractorSettings]:
-    if name not in EXTRACTORS:
-        raise InputError(f"There is no extractor {name!r}; choose from {', '.join(EXTRACTORS)}")
-    return EXTRACTORS[name]
+ExtractorSettings.model_rebuild()

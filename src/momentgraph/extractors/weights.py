@@ -13,6 +13,11 @@ MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model.bin"]
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
+def default_path(name: str) -> Path:
+    """Where weights that must be fetched by hand are looked for."""
+    return cache_folder() / "weights" / name
+
+
 def local_checksum(path: Path, pinned: str | None, remedy: str) -> str:
     """SHA-256 of a checkpoint file or folder. A pinned one is verified, and stands in for absent weights."""
     if pinned and not path.exists():

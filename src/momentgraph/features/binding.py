@@ -10,22 +10,25 @@ from momentgraph.datasets.records import Video
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.errors import InputError, MediaError, bullet_list
 from momentgraph.extractors.bound_audio import BoundAudio, fit_map
-from momentgraph.extractors.settings import BoundAudioSettings
+from momentgraph.extractors.catalogue import BoundAudioSettings
+from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.runner import prepared_rows
 from momentgraph.files import atomic
+from momentgraph.media.source import Source
 from momentgraph.progress import console, track
 
 
-def bind_pool(pool: Path, settings: BoundAudioSettings, annotated: Sequence[Video], out: Path) -> None:
+def bind_pool(
+    pool: Path, settings: BoundAudioSettings, partner: ModelSource, annotated: Sequence[Video], out: Path
+) -> None:
     """Pair each second of the pool's sound with its picture's vector, and save the map between them."""
-    assert settings.partner
     contents = hash_folder(pool)
     taken = {video.sha256: video.id for video in annotated}
     if shared := [f"{file} is {taken[content]}" for file, content in contents.items() if content in taken]:
         raise InputError(bullet_list(f"The pool {pool} must share no clip with the data set, but:", shared))
-    clips = {file: pool / file for file in contents}
-    pictures = Extraction(settings.partner, "visual")
+    clips = {file: Source(pool / file) for file in contents}
+    pictures = Extraction(partner, "visual")
     failed = pictures.encode(clips).failed
     usable = {file: path for file, path in clips.items() if file not in failed}
     tower, sounds, targets = BoundAudio(settings).tower("audio"), [], []

@@ -5,22 +5,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import Labeller
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Role
+from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features import runner
 from momentgraph.features.cache import Cache
 from momentgraph.features.store import check_replaceable, write_store
-from momentgraph.features.stream import Stream
+from momentgraph.features.stream import Stream, best_labels
 from momentgraph.features.text import similarity_labeller
-from momentgraph.files import digest, file_sha256
+from momentgraph.files import digest
+from momentgraph.media.source import Source
 from momentgraph.progress import console, track
 from momentgraph.sources import code_hashes
-
-LABELS_KEPT = 10
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class Outcome:
 class Extraction:
     """One extractor in one role. The visual, actions and objects roles of a tower share its cache."""
 
-    def __init__(self, settings: ExtractorSettings, role: Role) -> None:
+    def __init__(self, settings: ModelSource, role: Role) -> None:
         self.settings, self.role = settings, role
         self.encoder = Encoder(settings, role)
         self.cache = Cache(digest([self.encoder.key, code_hashes(runner.__name__)]))
@@ -41,9 +38,9 @@ class Extraction:
         if role in LABEL_ROLES:
             self.labeller = self.encoder.extractor.labeller(role) or similarity_labeller(settings, role)
 
-    def encode(self, videos: Mapping[str, Path]) -> Outcome:
+    def encode(self, videos: Mapping[str, Source]) -> Outcome:
         """Fill the cache. Files with the same content are encoded once."""
-        contents = {video: file_sha256(videos[video]) for video in sorted(videos)}
+        contents = {video: videos[video].content() for video in sorted(videos)}
         files = {content: videos[video] for video, content in contents.items()}
         absent = {path: content for content, path in files.items() if self.cache.get(content) is None}
         reasons = {}
@@ -58,15 +55,20 @@ class Extraction:
         encoded = len(absent) - len(reasons)
         return Outcome(encoded, len(videos) - len(failed) - encoded, failed)
 
-    def streams(self, videos: Mapping[str, Path]) -> Iterator[tuple[str, Stream]]:
+    def streams(self, videos: Mapping[str, Source]) -> Iterator[tuple[str, Stream]]:
         """Encoded videos from the cache, in id order."""
         for video in sorted(videos):
-            if (entry := self.cache.get(file_sha256(videos[video]))) is None:
-                raise InputError(f"{videos[video]} or its cache entry changed during the run; run it again")
+            if (entry := self.cache.get(videos[video].content())) is None:
+                raise InputError(
+                    f"{videos[video].path} or its cache entry changed during the run; run it again"
+                )
             stream = Stream(**entry)
-            yield video, _best_labels(stream, self.labeller) if self.labeller else stream
+            yield (
+                video,
+                best_labels(stream.times, self.labeller.score(stream.values)) if self.labeller else stream,
+            )
 
-    def write(self, videos: Mapping[str, Path], folder: Path) -> Outcome:
+    def write(self, videos: Mapping[str, Source], folder: Path) -> Outcome:
         """A video that cannot be read is listed in the store, and does not end the run."""
         check_replaceable(folder)
         started = time.perf_counter()
@@ -82,11 +84,5 @@ class Extraction:
             f"{outcome.reused} from the cache, {len(outcome.failed)} failed"
         )
         for video, reason in outcome.failed.items():
-            console.print(f"  {videos[video]} {reason}")
+            console.print(f"  {videos[video].path} {reason}")
         return outcome
-
-
-def _best_labels(stream: Stream, labeller: Labeller) -> Stream:
-    scores = labeller.score(stream.values)
-    best = np.argsort(-scores, axis=1, kind="stable")[:, :LABELS_KEPT]
-    return Stream(stream.times, np.take_along_axis(scores, best, axis=1), best.astype(np.int32))

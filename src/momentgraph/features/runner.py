@@ -4,12 +4,10 @@ import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +18,11 @@ from momentgraph.extractors.encoder import Encoder
 from momentgraph.features.stream import Stream
 from momentgraph.media.container import probe
 from momentgraph.media.grid import time_grid
-from momentgraph.media.pictures import read_frames
+from momentgraph.media.pictures import read_frames, read_stills
 from momentgraph.media.sound import read_windows
+from momentgraph.media.source import Source
 
-ROWS_AHEAD = 16  # for each decoding thread; this bounds memory, whatever a video's length
+PICTURES_AHEAD = 64  # for each decoding thread; this bounds memory, whatever a video's length
 
 
 def worker_count() -> int:
@@ -34,17 +33,22 @@ def worker_count() -> int:
     return int(value)
 
 
-def prepared_rows(path: Path, tower: Tower, step_seconds: float) -> Iterator[tuple[NDArray, NDArray]]:
+def prepared_rows(source: Source, tower: Tower, step_seconds: float) -> Iterator[tuple[NDArray, NDArray]]:
     """Each row's (start, end) and its input for the tower."""
-    times = time_grid(probe(path).duration_seconds, step_seconds)
+    times = time_grid(source.fixed_seconds or probe(source.path).duration_seconds, step_seconds)
     rows: Iterator[object]
     match tower.reads:
         case Sound(rate, first_channel):
-            rows = read_windows(path, times[:, 0], step_seconds, rate, first_channel=first_channel)
+            rows = read_windows(source.path, times[:, 0], step_seconds, rate, first_channel=first_channel)
         case Pictures(count):
             # A short last row holds its final frame, rather than playing in slow motion.
             moments = times[:, :1] + (np.arange(count) + 0.5) / count * step_seconds
-            frames = read_frames(path, moments.ravel())
+            is_folder = source.path.is_dir()
+            frames = (
+                read_stills(source.path, moments.ravel() / times[-1, 1])
+                if is_folder
+                else read_frames(source.path, moments.ravel())
+            )
             rows = (list(islice(frames, count)) for _ in times)
     for span, row in zip(times, rows, strict=True):
         yield span, tower.prepare(row)
@@ -53,8 +57,8 @@ def prepared_rows(path: Path, tower: Tower, step_seconds: float) -> Iterator[tup
 class _Ahead:
     """Runs an iterator in a thread of its own, a bounded way ahead of its reader."""
 
-    def __init__(self, items: Iterator) -> None:
-        self._queue: queue.Queue = queue.Queue(ROWS_AHEAD)
+    def __init__(self, items: Iterator, room: int) -> None:
+        self._queue: queue.Queue = queue.Queue(room)
         self._abandoned = False
         self._thread = threading.Thread(target=self._produce, args=(items,), daemon=True)
         self._thread.start()
@@ -82,9 +86,11 @@ class _Ahead:
         self._thread.join()
 
 
-def _side_by_side(paths: Iterable[Path], read: Callable[[Path], Iterator]) -> Generator[tuple[Path, _Ahead]]:
+def _side_by_side(sources: Iterable[Source], encoder: Encoder) -> Generator[tuple[Source, _Ahead]]:
     """Keep the next few videos decoding, and hand them over in order."""
-    started = ((path, _Ahead(read(path))) for path in paths)
+    tower, step = encoder.tower, encoder.settings.step_seconds
+    room = max(2, PICTURES_AHEAD // getattr(tower.reads, "count", 1))
+    started = ((source, _Ahead(prepared_rows(source, tower, step), room)) for source in sources)
     running = deque(islice(started, worker_count()))
     try:
         while running:
@@ -98,7 +104,7 @@ def _side_by_side(paths: Iterable[Path], read: Callable[[Path], Iterator]) -> Ge
 
 @dataclass
 class _Job:
-    path: Path
+    source: Source
     times: list[NDArray] = field(default_factory=list)
     vectors: list[NDArray] = field(default_factory=list)
     error: MediaError | None = None
@@ -112,12 +118,14 @@ class _Job:
         return Stream(np.stack(self.times), values)
 
 
-def encode_videos(paths: Iterable[Path], encoder: Encoder) -> Iterator[tuple[Path, Stream | MediaError]]:
+def encode_videos(
+    sources: Iterable[Source], encoder: Encoder
+) -> Iterator[tuple[Source, Stream | MediaError]]:
     """Each video's stream, or why there is none, in order and as soon as its last row is encoded."""
     batch: list[tuple[_Job, NDArray]] = []
     decoded: deque[_Job] = deque()
 
-    def flush() -> Iterator[tuple[Path, Stream | MediaError]]:
+    def flush() -> Iterator[tuple[Source, Stream | MediaError]]:
         if batch:
             jobs, rows = zip(*batch, strict=True)
             for job, vector in zip(jobs, encoder(rows), strict=True):
@@ -125,12 +133,11 @@ def encode_videos(paths: Iterable[Path], encoder: Encoder) -> Iterator[tuple[Pat
             batch.clear()
         while decoded:
             job = decoded.popleft()
-            yield job.path, job.result()
+            yield job.source, job.result()
 
-    read = partial(prepared_rows, tower=encoder.tower, step_seconds=encoder.settings.step_seconds)
-    with closing(_side_by_side(paths, read)) as videos:
-        for path, rows in videos:
-            job = _Job(path)
+    with closing(_side_by_side(sources, encoder)) as videos:
+        for source, rows in videos:
+            job = _Job(source)
             try:
                 for span, row in rows:
                     job.times.append(span)

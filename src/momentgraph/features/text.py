@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from momentgraph.errors import InputError
 from momentgraph.extractors.base import Labeller
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.extractors.settings import ModelSource
+from momentgraph.extractors.vocabularies import coco_objects, kinetics_actions
 from momentgraph.features.cache import Cache
 from momentgraph.files import digest
 from momentgraph.progress import track
@@ -17,7 +19,7 @@ TEXTS_PER_ENTRY = 1024
 SIMILARITY_SCALE = 100  # CLIP's learnt inverse temperature
 
 
-def embed_texts(texts: Sequence[str], settings: ExtractorSettings) -> NDArray[np.float32]:
+def embed_texts(texts: Sequence[str], settings: ModelSource) -> NDArray[np.float32]:
     """(texts, width) unit vectors, from the extractor's text tower."""
     encoder = Encoder(settings, "text")
     cache = Cache(encoder.key)
@@ -32,19 +34,13 @@ def embed_texts(texts: Sequence[str], settings: ExtractorSettings) -> NDArray[np
     return np.concatenate(parts)
 
 
-def similarity_labeller(settings: ExtractorSettings, role: str) -> Labeller:
-    vocabulary = getattr(settings, role) or _default_vocabulary(role)
-    names = torch.from_numpy(embed_texts(vocabulary, settings))
+def similarity_labeller(settings: ModelSource, role: str) -> Labeller:
+    if not settings.text_encoder:
+        raise InputError(f"{settings.name} has neither a labeller nor a text tower, so it gives no {role}")
+    vocabulary = getattr(settings, role) or (kinetics_actions() if role == "actions" else coco_objects())
+    names = torch.from_numpy(embed_texts(vocabulary, settings.text_encoder))
 
     def score(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
         return (SIMILARITY_SCALE * torch.from_numpy(vectors) @ names.T).softmax(dim=1).numpy()
 
     return Labeller(vocabulary, score)
-
-
-def _default_vocabulary(role: str) -> tuple[str, ...]:
-    from torchvision.models.detection import FasterRCNN_ResNet50_FPN_Weights
-    from torchvision.models.video import S3D_Weights
-
-    weights = S3D_Weights.KINETICS400_V1 if role == "actions" else FasterRCNN_ResNet50_FPN_Weights.COCO_V1
-    return tuple(name for name in weights.meta["categories"] if name not in ("N/A", "__background__"))

@@ -25,6 +25,10 @@ class TextTable:
             scratch.write_bytes(save({"vectors": self.vectors}, metadata={"texts": json.dumps(self.texts)}))
 
     @classmethod
+    def empty(cls) -> "TextTable":
+        return cls([], np.empty((0, 0), np.float32))
+
+    @classmethod
     def load(cls, path: Path) -> "TextTable":
         with safe_open(path, "np") as file:
             return cls(json.loads(file.metadata()["texts"]), file.get_tensor("vectors"))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Span
+from momentgraph.extractors.settings import LABEL_ROLES
 from momentgraph.features.stream import Stream
 from momentgraph.features.text_table import TextTable
 from momentgraph.language.records import Parse
@@ -31,7 +32,7 @@ class Lexicon:
 
     def __init__(self, words: TextTable, vocabularies: Mapping[str, Sequence[str]]) -> None:
         self.words = words
-        self.labels = {
+        self.labels = dict.fromkeys(LABEL_ROLES, self.phrase([])[None]) | {
             role: np.stack([self.phrase(label_words(label)) for label in vocabulary])
             for role, vocabulary in vocabularies.items()
         }

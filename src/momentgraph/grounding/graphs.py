@@ -13,7 +13,7 @@ from momentgraph.features.stream import Stream
 from momentgraph.grounding.examples import Footage, Lexicon
 from momentgraph.grounding.settings import VisaSettings
 from momentgraph.language.records import Parse
-from momentgraph.media.grid import overlap_seconds, time_grid
+from momentgraph.media.grid import time_grid
 
 
 @dataclass(frozen=True)
@@ -41,29 +41,22 @@ def segment_video(footage: Footage, settings: VisaSettings) -> Segments:
     duration = footage.duration_seconds
     times = time_grid(duration, max(settings.segment_seconds, duration / settings.max_segments))
     edges = np.linspace(times[:, 0], times[:, 1], settings.clips_per_segment + 1, axis=1)  # (T, K + 1)
-    frames = footage.stream("visual")
-    clips = (
-        _row_weights(np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2), frames) @ frames.values
-    )
-    counts = {"actions": settings.actions_per_segment, "objects": settings.objects_per_segment}
-    return Segments(
-        (times / duration).astype(np.float32),
-        clips.reshape(len(times), settings.clips_per_segment, -1),
-        {role: _best_labels(footage.stream(role), times, count) for role, count in counts.items()},
-    )
-
-
-def _row_weights(spans: NDArray[np.float64], stream: Stream) -> NDArray[np.float32]:
-    """(spans, rows), summing to 1 for each span that meets a row."""
-    overlap = overlap_seconds(spans, stream.times)
-    return (overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
+    parts = np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2)
+    clips = footage.stream("visual").on_grid(parts).reshape(len(times), settings.clips_per_segment, -1)
+    labels = {}
+    for role, count in (("actions", settings.actions_per_segment), ("objects", settings.objects_per_segment)):
+        if role in footage.stores:
+            labels[role] = _best_labels(footage.stream(role), times, count)
+        else:  # without a detector, one blank node in each segment takes up the clip features
+            labels[role] = np.tile([0] + [-1] * (count - 1), (len(times), 1))
+    return Segments((times / duration).astype(np.float32), clips, labels)
 
 
 def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:
     assert stream.labels is not None
     scores = np.zeros((len(stream.times), max(stream.labels.max() + 1, count)), np.float32)
     np.put_along_axis(scores, stream.labels, stream.values, axis=1)
-    pooled = _row_weights(times, stream) @ scores  # (T, labels)
+    pooled = stream.weights_in(times) @ scores  # (T, labels)
     best = np.argsort(-pooled, axis=1, kind="stable")[:, :count]
     return np.where(np.take_along_axis(pooled, best, axis=1) > 0, best, -1)
 

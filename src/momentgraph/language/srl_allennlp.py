@@ -7,17 +7,17 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from momentgraph.environments import ALLENNLP
 from momentgraph.errors import InputError
 from momentgraph.files import read_json, write_json, write_text
 from momentgraph.language import allennlp_worker
-from momentgraph.language.allennlp_setup import allennlp_python
 from momentgraph.language.roles import Question
 from momentgraph.language.srl_archive import CONFIG, LABELS, WEIGHTS, SrlArchive
 from momentgraph.progress import console
 
 
 def label_roles(questions: Sequence[Question], archive: SrlArchive) -> list[list[str]]:
-    python = allennlp_python()
+    python = ALLENNLP.python()
     with TemporaryDirectory() as scratch, console.status("Labelling roles with AllenNLP"):
         folder = Path(scratch)
         _unpack(archive, folder)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from momentgraph.errors import MediaError
 from momentgraph.media.container import decode, open_media, picture_stream, start_seconds
+from momentgraph.media.source import frame_files
 
 # A frame stamped this little after a wanted time is the frame of that time, rounded by its container.
 STAMP_ROUNDING_SECONDS = 6e-4
@@ -33,6 +34,19 @@ def read_frames(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
                 pixels = reformatter.reformat(shown, format="rgb24", threads=1).to_ndarray()
                 image = _as_displayed(Image.fromarray(pixels), stream, shown.rotation)
             yield image
+
+
+def read_stills(folder: Path, shares: Iterable[float]) -> Iterator[Image.Image]:
+    """The picture at each share of a clip's length, from a folder of evenly spaced frames."""
+    files = frame_files(folder)
+    for share in shares:
+        file = files[min(int(share * len(files)), len(files) - 1)]
+        try:
+            with Image.open(file) as image:
+                picture = image.convert("RGB")
+        except OSError:
+            raise MediaError(f"has a frame that cannot be read, {file.name}") from None
+        yield picture
 
 
 def _timed_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import mean, stdev
 
+from momentgraph.report.remarks import Remarks
+
 Metrics = dict[str, dict[str, dict[str, float]]]  # by split, then by group of items, then by name
 
 HEADINGS = {
@@ -21,7 +23,7 @@ class Result:
     dataset: str
     model: str
     metrics: Metrics
-    notes: list[str]
+    remarks: Remarks
 
 
 def markdown_report(task: str, results: Sequence[Result]) -> str:
@@ -37,16 +39,17 @@ def markdown_report(task: str, results: Sequence[Result]) -> str:
 def _section(task: str, dataset: str, results: list[Result]) -> str:
     seeds_by_row: dict[str, dict[str, list[dict[str, float]]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
+        model = result.model + " †" * result.remarks.features_saw_test_videos
         for split, groups in result.metrics.items():
             for group, scores in groups.items():
-                seeds_by_row[f"{split}, {group}" if task == "events" else split][result.model].append(scores)
+                seeds_by_row[f"{split}, {group}" if task == "events" else split][model].append(scores)
     rows = [
         [_escape(split), _escape(model), *_figures(seeds, HEADINGS[task])]
         for split, models in seeds_by_row.items()
         for model, seeds in models.items()
     ]
     table = _table(["Split", "Model", *HEADINGS[task].values(), "Seeds", "Covered"], rows, text_columns=2)
-    notes = [*dict.fromkeys(note for result in results for note in result.notes)]
+    notes = [*dict.fromkeys(note for result in results for note in result.remarks.notes)]
     notes.append("Scores are in percent. An item that is not covered counts as a miss.")
     return "\n".join(
         [f"## {_escape(dataset)}", "", *table, "", *(f"- {_escape(note)}" for note in notes), ""]

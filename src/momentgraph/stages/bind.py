@@ -2,16 +2,17 @@
 
 from momentgraph import layout
 from momentgraph.datasets.records import Video
-from momentgraph.extractors.settings import BoundAudioSettings
+from momentgraph.extractors.catalogue import BoundAudioSettings
+from momentgraph.extractors.settings import ModelSource
 from momentgraph.files import read_json, write_text
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 
 
-def run(params: Params, dataset: str) -> None:
-    audio, path = params.roles(dataset)["audio"], layout.sound_map(dataset)
-    if isinstance(audio, BoundAudioSettings):
+def run(plan: Plan) -> None:
+    audio, visual, path = plan.roles["audio"], plan.roles["visual"], layout.sound_map(plan.name)
+    if isinstance(audio, BoundAudioSettings) and isinstance(visual, ModelSource) and plan.pool:
         from momentgraph.features.binding import bind_pool
 
-        bind_pool(params.pool(dataset), audio, read_json(layout.manifest(dataset), list[Video]), path)
+        bind_pool(plan.pool, audio, visual, read_json(layout.manifest(plan.name), list[Video]), path)
     else:
         write_text(path.with_name("about.txt"), "This data set does not use bound-audio.\n")

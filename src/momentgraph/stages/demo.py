@@ -2,15 +2,15 @@
 
 from momentgraph import layout
 from momentgraph.files import write_text
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 
 
-def run(params: Params, dataset: str) -> None:
-    folder, settings = layout.demo(dataset), params.datasets[dataset].demo
+def run(plan: Plan) -> None:
+    folder, settings = layout.demo(plan.name), plan.settings.demo
     write_text(
         folder / "about.txt", "Generated data.\n" if settings else "Nothing is generated for this data set.\n"
     )
     if settings:
         from momentgraph.datasets.demo.generate import generate_events, generate_grounding
 
-        (generate_events if params.task(dataset) == "events" else generate_grounding)(folder, settings)
+        (generate_events if plan.task == "events" else generate_grounding)(folder, settings)

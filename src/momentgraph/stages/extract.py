@@ -1,23 +1,38 @@
-"""Encode a data set's videos for one role. A role that no selected model reads only leaves a note."""
+"""Encode or import a data set's videos for one role. A role that is not in use only leaves a note."""
+
+from pathlib import Path
 
 from momentgraph import layout
 from momentgraph.datasets.records import Video
 from momentgraph.errors import InputError
-from momentgraph.extractors.settings import Role
+from momentgraph.extractors.catalogue import ImportedSettings
+from momentgraph.extractors.settings import ModelSource, Role
 from momentgraph.files import read_json, write_text
-from momentgraph.params import Params
+from momentgraph.media.source import Source
+from momentgraph.params.plan import Plan
 
 
-def run(params: Params, dataset: str, role: Role) -> None:
-    folder, settings = layout.features(dataset, role), params.roles(dataset).get(role)
-    if settings is None:
-        write_text(folder / "about.txt", f"No selected model reads {role}.\n")
-        return
-    from momentgraph.features.extraction import Extraction
+def run(plan: Plan, role: Role) -> None:
+    folder, settings = layout.features(plan.name, role), plan.roles.get(role)
+    manifest = read_json(layout.manifest(plan.name), list[Video])
+    if isinstance(settings, ImportedSettings):
+        from momentgraph.features.importing import import_features
 
-    manifest = read_json(layout.manifest(dataset), list[Video])
-    outcome = Extraction(settings, role).write(
-        {v.id: params.videos(dataset) / str(v.file) for v in manifest}, folder
-    )
-    if not outcome.encoded + outcome.reused:
-        raise InputError(f"no video of {dataset} could be encoded; see above and {layout.problems(dataset)}")
+        import_features(settings, role, {video.id: video.duration_seconds for video in manifest}, folder)
+    elif isinstance(settings, ModelSource) and plan.videos:
+        from momentgraph.features.extraction import Extraction
+
+        outcome = Extraction(settings, role).write(
+            {v.id: _source(plan.videos, v, role) for v in manifest}, folder
+        )
+        if not outcome.encoded + outcome.reused:
+            raise InputError(
+                f"no video of {plan.name} could be encoded; see above and {layout.problems(plan.name)}"
+            )
+    else:
+        write_text(folder / "about.txt", f"The {role} role is not in use.\n")
+
+
+def _source(folder: Path, video: Video, role: Role) -> Source:
+    file = video.sound_file if role == "audio" and video.sound_file else video.file
+    return Source(folder / str(file), video.duration_seconds if video.is_fixed_length else None)

@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 from momentgraph import layout
 from momentgraph.datasets.records import Dataset
+from momentgraph.errors import InputError
+from momentgraph.extractors.settings import Role
 from momentgraph.features.store import StreamStore
+from momentgraph.features.text_table import TextTable
 from momentgraph.files import read_json
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 from momentgraph.splits.records import Splits
 from momentgraph.training.folder import Provenance
 from momentgraph.training.task import Task
@@ -20,17 +23,29 @@ class Inputs(NamedTuple):
     provenance: Provenance
 
 
-def open_inputs(params: Params, run: layout.Run) -> Inputs:
-    dataset, inputs = run.dataset, params.model(run.model).inputs
+def open_inputs(plan: Plan, model: str) -> Inputs:
+    inputs = plan.model(model).inputs
     annotated, splits = (
-        read_json(layout.annotations(dataset), Dataset),
-        read_json(layout.splits(dataset), Splits),
+        read_json(layout.annotations(plan.name), Dataset),
+        read_json(layout.splits(plan.name), Splits),
     )
-    stores = {role: StreamStore(layout.features(dataset, role)) for role in params.roles(dataset)}
+    stores = {role: StreamStore(layout.features(plan.name, role)) for role in plan.roles}
+    _check_widths(plan, stores)
     # Imported by name, so that one task's code is no part of the other's stamps.
-    opener = import_module(f"momentgraph.stages.{params.task(dataset)}_inputs")
+    opener = import_module(f"momentgraph.stages.{plan.task}_inputs")
     provenance = Provenance(
         {role: store.index.identity for role, store in stores.items() if role in inputs},
-        params.language_identity() if "words" in inputs else {},
+        {part: plan.language_identity(part) for part in ("parser", "words")} if "words" in inputs else {},
     )
-    return Inputs(annotated, splits, opener.open_task(dataset, annotated, splits, stores), provenance)
+    return Inputs(annotated, splits, opener.open_task(plan.name, annotated, splits, stores), provenance)
+
+
+def _check_widths(plan: Plan, stores: dict[Role, StreamStore]) -> None:
+    """Only the user vouches for the space of imported features and plug-ins; a width can disprove it."""
+    for role, store in stores.items():
+        if (partner := plan.roles[role].text) and store.index.vocabulary is None:
+            width = TextTable.load(layout.text(plan.name, role)).vectors.shape[1]
+            if width != store.width:
+                raise InputError(
+                    f"the {role} features are {store.width} wide, but {partner}'s text is {width}"
+                )

@@ -6,7 +6,7 @@ from momentgraph import layout
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.errors import bullet_list
 from momentgraph.files import write_json, write_text
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 from momentgraph.progress import console
 
 GENERATED = (
@@ -14,15 +14,15 @@ GENERATED = (
 )
 
 
-def run(params: Params, dataset: str) -> None:
-    prepared = prepare_dataset(params.annotations(dataset), params.videos(dataset), params.task(dataset))
-    if params.datasets[dataset].demo:
+def run(plan: Plan) -> None:
+    prepared = prepare_dataset(plan.annotations(), plan.videos, plan.task)
+    if plan.settings.demo:
         prepared = replace(prepared, notes=(*prepared.notes, GENERATED))
-    write_json(layout.annotations(dataset), prepared)
+    write_json(layout.annotations(plan.name), prepared)
     # Extraction reads only this, so editing a sentence does not touch the features.
-    write_json(layout.manifest(dataset), [video for video in prepared.videos.values() if not video.problem])
-    write_text(layout.problems(dataset), "\n".join(prepared.problems or ["No problems."]) + "\n")
+    write_json(layout.manifest(plan.name), [video for video in prepared.videos.values() if not video.problem])
+    write_text(layout.problems(plan.name), "\n".join(prepared.problems or ["No problems."]) + "\n")
     if prepared.problems:
         console.print(
-            bullet_list(f"Problems, all listed in {layout.problems(dataset)}:", list(prepared.problems), 10)
+            bullet_list(f"Problems, all listed in {layout.problems(plan.name)}:", list(prepared.problems), 10)
         )

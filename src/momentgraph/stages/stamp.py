@@ -6,62 +6,60 @@ Stamps hold no paths, devices or library versions, so they are the same on every
 from collections.abc import Iterator
 
 from momentgraph import layout
-from momentgraph.datasets.prepare import read_annotations
-from momentgraph.datasets.videos import hash_folder, locate_videos
-from momentgraph.extractors.settings import BoundAudioSettings, ExtractorSettings
+from momentgraph.datasets.prepare import locate_dataset
+from momentgraph.datasets.videos import hash_folder
+from momentgraph.extractors.catalogue import BoundAudioSettings
+from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
 from momentgraph.files import atomic_folder, digest, write_json
-from momentgraph.params import DEFAULT_EXTRACTORS, Params
+from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
 from momentgraph.sources import code_hashes
 
 Stamp = dict[str, object]
 
 
-def run(params: Params) -> None:
-    stamps = stamp_all(params)
+def run(plans: list[Plan]) -> None:
+    stamps = {f"{plan.name}/{name}": stamp for plan in plans for name, stamp in _stamps(plan)}
+    stamps["report"] = _stamp("report", runs=[run for plan in plans for run in plan.runs])
     with atomic_folder(layout.STAMPS) as folder:
         for name, stamp in stamps.items():
             write_json(folder / f"{name}.json", stamp)
     layout.SCORES.mkdir(exist_ok=True)  # the report depends on it, even when no model is selected
 
 
-def stamp_all(params: Params) -> dict[str, Stamp]:
-    datasets = params.events.datasets + params.grounding.datasets
-    stamps = {f"{dataset}/{name}": stamp for dataset in datasets for name, stamp in _stamps(params, dataset)}
-    runs = [run for dataset in datasets for run in params.runs(dataset)]
-    return stamps | {"report": _stamp("report", runs=runs)}
-
-
-def _stamps(params: Params, dataset: str) -> Iterator[tuple[str, Stamp]]:
-    settings, task, roles = params.datasets[dataset], params.task(dataset), params.roles(dataset)
-    yield "demo", _stamp("demo", task=task, settings=settings.demo)
-    yield "prepare", _stamp("prepare", task=task, inputs=None if settings.demo else _inputs(params, dataset))
-    yield "split", _stamp("split", settings=settings.split)
-    for role in DEFAULT_EXTRACTORS[task]:
-        extractor = roles.get(role)
-        yield f"extract-{role}", _extractor_stamp("extract", extractor, role)
-        if role in ("visual", "audio"):
-            yield f"embed-{role}", _extractor_stamp("embed", extractor and extractor.text_encoder, "text")
-    if task == "grounding":
-        yield "parse", _stamp("parse", settings=params.language_identity()["parser"])
-        encoder = params.extractor(params.word_vectors.encoder) if params.word_vectors.encoder else None
-        yield (
-            "words",
-            _extractor_stamp("words", encoder, "text") | {"table": params.language_identity()["words"]},
-        )
-    elif isinstance(audio := roles["audio"], BoundAudioSettings):
-        pool = digest(hash_folder(params.pool(dataset))) if settings.pool else None
-        yield "bind", _extractor_stamp("bind", audio.partner, "visual") | {"pool": pool}
-    else:
-        yield "bind", {}
-    for name in params.selections[task].models:
-        model = params.model(name)
-        code = f"momentgraph.stages.{task}_inputs", model.implementation
+def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
+    demo = plan.settings.demo
+    yield "demo", _stamp("demo", task=plan.task, settings=demo)
+    inputs = None if demo else digest(locate_dataset(plan.annotations(), plan.videos, plan.task))
+    yield "prepare", _stamp("prepare", task=plan.task, inputs=inputs)
+    yield "split", _stamp("split", settings=plan.split)
+    for role in USUAL_EXTRACTORS[plan.task]:
+        yield f"extract-{role}", _extractor_stamp("extract", plan.roles.get(role), role)
+        if role not in LABEL_ROLES:
+            yield f"embed-{role}", _extractor_stamp("embed", plan.roles[role].text_encoder, "text")
+    yield from _language_stamps(plan) if plan.task == "grounding" else [("bind", _bind_stamp(plan))]
+    for name in plan.model_names:
+        model = plan.model(name)
+        code = f"momentgraph.stages.{plan.task}_inputs", model.implementation
         yield f"train-{name}", _stamp("train", *code, model=model.name, settings=model.model_dump())
-        yield f"evaluate-{name}", _stamp("evaluate", *code)
+        yield f"evaluate-{name}", _stamp("evaluate", *code, corpora=plan.corpora)
 
 
-def _stamp(stage: str, *implementations: str, **facts: object) -> Stamp:
-    return facts | {"code": code_hashes(f"momentgraph.stages.{stage}", *implementations)}
+def _language_stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
+    yield "parse", _stamp("parse", parser=plan.language_identity("parser"))
+    if "words" in plan.inputs:
+        encoder = (
+            plan.extractor(plan.word_vectors.encoder).text_encoder if plan.word_vectors.encoder else None
+        )
+        yield "words", _extractor_stamp("words", encoder, "text") | plan.language_identity("words")
+    else:
+        yield "words", _stamp("words")
+
+
+def _bind_stamp(plan: Plan) -> Stamp:
+    if not isinstance(plan.roles["audio"], BoundAudioSettings):
+        return _stamp("bind")
+    pool = digest(hash_folder(plan.pool)) if plan.pool and plan.settings.pool else None
+    return _extractor_stamp("bind", plan.roles["visual"], "visual") | {"pool": pool}
 
 
 def _extractor_stamp(stage: str, extractor: ExtractorSettings | None, role: str) -> Stamp:
@@ -70,9 +68,10 @@ def _extractor_stamp(stage: str, extractor: ExtractorSettings | None, role: str)
     # The bind stage makes bound-audio's weights later on, and DVC watches them itself.
     is_bound = isinstance(extractor, BoundAudioSettings)
     identity = extractor.result_settings(role) if is_bound else extractor.identity(role)
-    return _stamp(stage, extractor.implementation, identity=identity, precision=extractor.precision)
+    return _stamp(
+        stage, extractor.implementation, identity=identity, precision=getattr(extractor, "precision", None)
+    )
 
 
-def _inputs(params: Params, dataset: str) -> str:
-    annotated = read_annotations(params.annotations(dataset), params.task(dataset))
-    return digest(locate_videos(annotated, params.videos(dataset)))
+def _stamp(stage: str, *implementations: str, **facts: object) -> Stamp:
+    return facts | {"code": code_hashes(f"momentgraph.stages.{stage}", *implementations)}

@@ -2,7 +2,7 @@
 
 from momentgraph import layout
 from momentgraph.device import pick_device
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 from momentgraph.stages.inputs import open_inputs
 from momentgraph.training.curves import curves
 from momentgraph.training.folder import save_model
@@ -11,9 +11,9 @@ from momentgraph.training.model import build_model
 from momentgraph.training.settings import TrainingSettings
 
 
-def run(params: Params, dataset: str, name: str, seed: str) -> None:
-    this, settings = layout.Run(dataset, name, int(seed)), params.model(name)
-    inputs = open_inputs(params, this)
+def run(plan: Plan, name: str, seed: str) -> None:
+    this, settings = layout.Run(plan.name, name, int(seed)), plan.model(name)
+    inputs = open_inputs(plan, name)
     task = inputs.task
     examples = task.training_examples()
     model = build_model(settings, task.widths, this.seed).to(pick_device())

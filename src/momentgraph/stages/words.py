@@ -1,4 +1,7 @@
-"""Look up a vector for every word of the queries and of the detectors' labels."""
+"""Look up a vector for every word of the queries and of the detectors' labels, if a model reads words."""
+
+import numpy as np
+from numpy.typing import NDArray
 
 from momentgraph import layout
 from momentgraph.features.store import StreamStore
@@ -7,19 +10,22 @@ from momentgraph.files import read_json
 from momentgraph.grounding.examples import needed_words
 from momentgraph.language.records import Parse
 from momentgraph.language.vectors import word_vectors
-from momentgraph.params import Params
+from momentgraph.params.plan import Plan
 
 
-def run(params: Params, dataset: str) -> None:
-    stores = [
-        StreamStore(layout.features(dataset, role)) for role in params.roles(dataset) if role != "visual"
-    ]
-    labels = [label for store in stores for label in store.index.vocabulary or ()]
-    words = needed_words(read_json(layout.parses(dataset), dict[str, Parse]).values(), labels)
-    if params.word_vectors.encoder:
+def run(plan: Plan) -> None:
+    table = TextTable.empty()
+    if "words" in plan.inputs:
+        stores = [StreamStore(layout.features(plan.name, role)) for role in plan.roles if role != "visual"]
+        labels = [label for store in stores for label in store.index.vocabulary or ()]
+        words = needed_words(read_json(layout.parses(plan.name), dict[str, Parse]).values(), labels)
+        table = TextTable(words, _vectors(plan, words))
+    table.save(layout.words(plan.name))
+
+
+def _vectors(plan: Plan, words: list[str]) -> NDArray[np.float32]:
+    if plan.word_vectors.encoder and (encoder := plan.extractor(plan.word_vectors.encoder).text_encoder):
         from momentgraph.features.text import embed_texts
 
-        vectors = embed_texts(words, params.extractor(params.word_vectors.encoder))
-    else:
-        vectors = word_vectors(words, params.word_vectors)
-    TextTable(words, vectors).save(layout.words(dataset))
+        return embed_texts(words, encoder)
+    return word_vectors(words, plan.word_vectors)

@@ -1,0 +1,60 @@
+"""OV-AVEBench's annotations, and its download of frames and WAV files."""
+
+import csv
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from momentgraph.datasets.records import Clip, Dataset, Event, Video
+from momentgraph.errors import InputError
+from momentgraph.files import content_sha256, digest
+from momentgraph.media.source import frame_files
+from momentgraph.metrics.events import runs_by_class
+
+META, LABELS = "ovave_dataset_meta.csv", "released_ovavel_dataset_anno.json"
+CLIP_SECONDS = 10
+
+
+def read_ov_avebench(meta: Path, labels: Path) -> Dataset:
+    """Every clip counts as ten seconds, as in the benchmark, though some raw videos are shorter."""
+    try:
+        flags = json.loads(labels.read_bytes())
+        with meta.open(encoding="utf-8-sig", newline="") as file:
+            rows = sorted(csv.DictReader(file), key=lambda row: row["vid_name"])
+        clips = tuple(_clip(row, json.loads(flags[row["vid_name"]]["label"])) for row in rows)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{meta} and {labels.name} are not OV-AVEBench's annotations ({error!r})") from None
+    return Dataset(
+        {clip.video: Video(clip.video, CLIP_SECONDS, is_fixed_length=True) for clip in clips}, clips=clips
+    )
+
+
+def _clip(row: dict[str, str], flags: list[int]) -> Clip:
+    events = tuple(
+        Event(row["cls_name"], (float(start), float(end))) for start, end in runs_by_class(flags)[1]
+    )
+    return Clip(row["vid_name"], (row["cls_name"],), events, row["split"])
+
+
+def is_preprocessed(folder: Path) -> bool:
+    return all(any(folder.glob(f"*/{part}")) for part in ("video", "audio"))
+
+
+def locate_preprocessed(dataset: Dataset, folder: Path) -> Dataset:
+    """`<split>/video/<class>/<id>/` holds ten frames, and `<split>/audio/<class>/<id>.wav` the sound."""
+    frames = {path.name: path for path in folder.glob("*/video/*/*") if path.is_dir()}
+    sounds = {path.stem: path for path in folder.glob("*/audio/*/*.wav")}
+
+    def locate(video: Video) -> Video:
+        if video.id not in frames or video.id not in sounds:
+            return replace(
+                video, problem="has no WAV file" if video.id in frames else "has no folder of frames"
+            )
+        pictures, sound = frames[video.id], sounds[video.id]
+        if (count := len(frame_files(pictures))) != CLIP_SECONDS:
+            return replace(video, problem=f"has {count} frames, not {CLIP_SECONDS}")
+        file, sound_file = (path.relative_to(folder).as_posix() for path in (pictures, sound))
+        sha256 = digest([content_sha256(pictures), content_sha256(sound)])
+        return replace(video, file=file, sound_file=sound_file, sha256=sha256)
+
+    return replace(dataset, videos={name: locate(video) for name, video in dataset.videos.items()})

@@ -1,0 +1,73 @@
+"""CLAP (Wu et al., 2023): any checkpoint of transformers' ClapModel."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from momentgraph.errors import InputError
+from momentgraph.extractors.base import Extractor, Sound, Text, Tower
+from momentgraph.extractors.catalogue import ClapSettings
+from momentgraph.extractors.clip import Projected
+from momentgraph.extractors.pretrained import load_pretrained, model_file
+
+RATE, WINDOW_SECONDS = 48_000, 10
+MAXIMUM_TOKENS = 76
+PADDING_ID = 1  # RoBERTa's; its start marker is 0
+
+
+class ProjectedSound(Projected):
+    def forward(self, *inputs: Tensor) -> Tensor:
+        # No row is longer than the window. transformers would mark a random one as longer, for training.
+        is_longer = torch.zeros(len(inputs[0]), 1, dtype=torch.bool, device=inputs[0].device)
+        return super().forward(inputs[0], is_longer)
+
+
+class ProjectedText(Projected):
+    def forward(self, *inputs: Tensor) -> Tensor:
+        real = inputs[0] != 0
+        real[:, 0] = True
+        return super().forward(torch.where(real, inputs[0], PADDING_ID), real.long())
+
+
+class Clap(Extractor[ClapSettings]):
+    def tower(self, role: str) -> Tower:
+        if role == "text":
+            return Tower(Text(), self._tokens, self._text_network, cpu_batch=256, gpu_batch=2048)
+        if self.settings.step_seconds > WINDOW_SECONDS:
+            raise InputError(f"clap hears {WINDOW_SECONDS} s at a time; set step_seconds to that or less")
+        return Tower(Sound(RATE), self._spectrogram, self._sound_network, cpu_batch=2, gpu_batch=64)
+
+    @cached_property
+    def _processor(self) -> Any:
+        from transformers import ClapFeatureExtractor
+
+        return ClapFeatureExtractor.from_pretrained(
+            model_file(self.settings, "preprocessor_config.json").parent
+        )
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        tokenizer = Tokenizer.from_file(str(model_file(self.settings, "tokenizer.json")))
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAXIMUM_TOKENS)
+        return tokenizer
+
+    def _tokens(self, text: str) -> NDArray[np.int64]:
+        return np.array(self._tokenizer.encode(text).ids)
+
+    def _spectrogram(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The checkpoint's own processor repeats the row to fill the window."""
+        return np.asarray(self._processor(samples, sampling_rate=RATE)["input_features"][0], np.float32)
+
+    def _sound_network(self) -> nn.Module:
+        model = load_pretrained("ClapModel", self.settings)
+        return ProjectedSound(model.audio_model, model.audio_projection)
+
+    def _text_network(self) -> nn.Module:
+        model = load_pretrained("ClapModel", self.settings)
+        return ProjectedText(model.text_model, model.text_projection)

@@ -1,0 +1,72 @@
+"""CLIP (Radford et al., 2021): any checkpoint of transformers' CLIPModel."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn import functional
+
+from momentgraph.extractors.base import Extractor, Pictures, Text, Tower
+from momentgraph.extractors.pixels import Standardise, centre_square
+from momentgraph.extractors.pretrained import load_pretrained, model_file, read_config
+from momentgraph.extractors.settings import HubSource
+from momentgraph.extractors.tokens import CONTEXT, clip_tokens
+
+
+class Projected(nn.Module):
+    """A transformers tower, through its pooled output and projection, to unit vectors."""
+
+    def __init__(self, tower: nn.Module, projection: nn.Module) -> None:
+        super().__init__()
+        self.tower, self.projection = tower, projection
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return functional.normalize(self.projection(self.tower(*inputs).pooler_output).float(), dim=-1)
+
+
+class ProjectedText(Projected):
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return super().forward(inputs[0][:, :CONTEXT])  # padding may reach beyond the learnt positions
+
+
+class Clip(Extractor[HubSource]):
+    model_class = "CLIPModel"
+
+    def tower(self, role: str) -> Tower:
+        if role == "text":
+            return Tower(Text(), self._tokens, self._text_network, cpu_batch=256, gpu_batch=2048)
+        return Tower(Pictures(), self._picture, self._picture_network, cpu_batch=8, gpu_batch=128)
+
+    def load(self) -> Any:
+        return load_pretrained(self.model_class, self.settings)
+
+    @cached_property
+    def _preprocessing(self) -> dict[str, Any]:
+        return read_config(self.settings, "preprocessor_config.json")
+
+    @cached_property
+    def _tokenizer_file(self) -> Path:
+        return model_file(self.settings, "tokenizer.json")
+
+    def _tokens(self, text: str) -> NDArray[np.int64]:
+        return clip_tokens(text, self._tokenizer_file)
+
+    def _picture(self, frames: list[Image.Image]) -> NDArray[np.uint8]:
+        size = self._preprocessing["size"]
+        sizes = size, self._preprocessing.get("crop_size", size)
+        # Older files give a number, newer ones a mapping of equal numbers.
+        short_side, side = (min(size.values()) if isinstance(size, dict) else size for size in sizes)
+        return centre_square(frames[0], short_side, side, Image.Resampling(self._preprocessing["resample"]))
+
+    def _picture_network(self) -> nn.Module:
+        model = self.load()
+        standardise = Standardise(self._preprocessing["image_mean"], self._preprocessing["image_std"])
+        return nn.Sequential(standardise, Projected(model.vision_model, model.visual_projection))
+
+    def _text_network(self) -> nn.Module:
+        model = self.load()
+        return ProjectedText(model.text_model, model.text_projection)

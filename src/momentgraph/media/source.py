@@ -1,0 +1,28 @@
+"""What the decoders read: a media file, or a folder of frames."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from momentgraph.files import content_sha256, digest
+
+IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png")
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    # Where a benchmark fixes the length, more is cut off and less is padded. A folder of frames needs it.
+    fixed_seconds: float | None = None
+
+    def content(self) -> str:
+        sha256 = content_sha256(self.path)
+        return digest([sha256, self.fixed_seconds]) if self.fixed_seconds else sha256
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """In the order of their numbers, so that 10.jpg follows 9.jpg."""
+    files = (file for file in folder.glob("[!.]*") if file.suffix.lower() in IMAGE_SUFFIXES)
+    return sorted(
+        files, key=lambda file: ([int(number) for number in re.findall(r"\d+", file.stem)], file.name)
+    )

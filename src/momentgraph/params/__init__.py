@@ -1,0 +1,1 @@
+"""params.yaml: reading it, and what it means for each data set."""

@@ -1,0 +1,126 @@
+"""Reading params.yaml, and refusing what cannot work before anything is encoded."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import get_args
+
+import yaml
+
+from momentgraph.errors import InputError, bullet_list
+from momentgraph.extractors.catalogue import BoundAudioSettings
+from momentgraph.extractors.settings import ExtractorSettings, ModelSource, Role
+from momentgraph.params.plan import USUAL_EXTRACTORS, Plan, find_extractor, find_model
+from momentgraph.params.presets import presets
+from momentgraph.params.sections import Entries, Params, overlay, validate
+
+PARAMS = Path("params.yaml")
+# Names become parts of paths, stage names and command lines.
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]*")
+
+
+def read_params(path: Path = PARAMS) -> Params:
+    try:
+        return validate(Params, yaml.safe_load(path.read_bytes()))
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read: {error}") from None
+
+
+def named_extractor(name: str, weights: str | Path | None = None) -> ExtractorSettings:
+    """A built-in, a plug-in, or an entry of the params.yaml in the current folder."""
+    entries = _known_extractors(read_params() if PARAMS.exists() else Params())
+    return find_extractor(name, overlay(entries, {name: {"weights": str(weights)} if weights else {}}))
+
+
+def _known_extractors(params: Params) -> Entries:
+    """The written entries, over those that any preset brings."""
+    return overlay(*(preset.extractors for preset in reversed(presets().values())), params.extractors)
+
+
+def load_plans(path: Path = PARAMS) -> dict[str, Plan]:
+    """A checked plan for each selected data set."""
+    params = read_params(path)
+    for name in params.extractors:  # a misspelt entry would otherwise be passed over
+        find_extractor(name, _known_extractors(params))
+    for entries in (params.models, *(dataset.model_defaults for dataset in params.datasets.values())):
+        for name in entries:
+            find_model(name, overlay(entries, params.models))
+    _refuse(path, list(_selection_problems(params)))
+    plans = {name: Plan(params, name) for name in params.events.datasets + params.grounding.datasets}
+    _refuse(
+        path, [f"datasets.{name}: {problem}" for name, plan in plans.items() for problem in _problems(plan)]
+    )
+    return plans
+
+
+def _refuse(path: Path, problems: list[str]) -> None:
+    if problems:
+        raise InputError(bullet_list(f"{path} asks for something that cannot work:", problems))
+
+
+def _selection_problems(params: Params) -> Iterator[str]:
+    datasets = params.events.datasets + params.grounding.datasets
+    models = params.events.models + params.grounding.models
+    yield from (
+        f"{name!r} is not defined under `datasets`" for name in datasets if name not in params.datasets
+    )
+    yield from (
+        f"{name!r} may hold only letters, digits and _.+-"
+        for name in datasets + models
+        if not NAME.fullmatch(name)
+    )
+    for names in (datasets, models, params.seeds):
+        yield from (f"{name!r} is listed twice" for name in dict.fromkeys(names) if names.count(name) > 1)
+
+
+def _problems(plan: Plan) -> Iterator[str]:
+    yield from _source_problems(plan)
+    for role, extractor in plan.roles.items():
+        if role not in extractor.roles:
+            yield f"{extractor.name} gives no {role}"
+        if fault := _pairing_fault(extractor):
+            yield f"{extractor.name} cannot be paired with the text encoder {extractor.text}, {fault}"
+    if plan.task == "events":
+        yield from _sound_problems(plan)
+    if (encoder := plan.word_vectors.encoder) and not plan.extractor(encoder).text_encoder:
+        yield f"word_vectors.encoder is {encoder}, which has no text encoder"
+    for name in plan.model_names:
+        model = plan.model(name)
+        faults = model.objections(plan.roles) if model.task == plan.task else [f"is no {plan.task} model"]
+        yield from (f"{name} {fault}" for fault in faults)
+
+
+def _source_problems(plan: Plan) -> Iterator[str]:
+    settings = plan.settings
+    if plan.preset.task != plan.task:
+        yield f"{settings.preset} belongs under {plan.preset.task}.datasets"
+    if settings.demo and (settings.videos or settings.annotations or settings.preset):
+        yield "`demo` generates its own videos and annotations; remove it, or them"
+    if not (settings.demo or settings.annotations or settings.preset):
+        yield "needs `annotations`, or a `preset`"
+    if not plan.videos and any(isinstance(extractor, ModelSource) for extractor in plan.roles.values()):
+        yield "needs `videos`, unless all its features are imported"
+    for role in get_args(Role):
+        if getattr(settings, role) and role not in USUAL_EXTRACTORS[plan.task]:
+            yield f"{plan.task} has no {role} role"
+
+
+def _sound_problems(plan: Plan) -> Iterator[str]:
+    audio, visual = plan.roles["audio"], plan.roles["visual"]
+    if isinstance(audio, BoundAudioSettings) and not (plan.pool and isinstance(visual, ModelSource)):
+        yield "bound-audio needs `pool`, a folder of unlabelled clips, and a visual extractor to run on them"
+    if (
+        isinstance(audio, ModelSource)
+        and isinstance(visual, ModelSource)
+        and audio.step_seconds != visual.step_seconds
+    ):
+        yield "sound and picture share one grid, so their extractors need the same step_seconds"
+
+
+def _pairing_fault(extractor: ExtractorSettings) -> str | None:
+    if not extractor.text:
+        return None
+    if not extractor.paired:
+        return "which has no text tower"
+    is_own_space = extractor.has_text_tower and extractor.paired.weights_id() == extractor.weights_id()
+    return None if is_own_space or extractor.takes_any_text else "which lives in another space"
