@@ -71,3 +71,37 @@ def tiny_detr(tmp_path_factory):
     from tests.support.hub_models import save_detr
 
     return save_detr(tmp_path_factory.mktemp("detr"))
+
+
+@pytest.fixture(scope="session")
+def tiny_clip(tmp_path_factory):
+    from tests.support.hub_models import save_clip
+
+    return save_clip(tmp_path_factory.mktemp("clip"))
+
+
+@pytest.fixture(scope="session")
+def tiny_clap(tmp_path_factory):
+    from tests.support.hub_models import save_clap
+
+    return save_clap(tmp_path_factory.mktemp("clap"))
+
+
+@pytest.fixture(scope="session")
+def random_i3d(tmp_path_factory):
+    from tests.support.i3d import save_random_i3d
+
+    return save_random_i3d(tmp_path_factory.mktemp("i3d") / "rgb_imagenet.pt")
+
+
+@pytest.fixture(scope="session")
+def faster_rcnn(tmp_path_factory, shared_data):
+    """Settings for a random full-size checkpoint, small enough in pictures and proposals for a CPU."""
+    from momentgraph.environments import DETECTRON2
+    from tests.support.faster_rcnn import save_random_detector
+
+    if not DETECTRON2.is_set_up():
+        pytest.skip("needs `momentgraph setup detectron2`")
+    weights = save_random_detector(tmp_path_factory.mktemp("detector") / "faster_rcnn_from_caffe_attr.pkl")
+    labels = shared_data / "annotations" / "vocab" / "vg1600_objects.txt"
+    return {"weights": str(weights), "labels": labels, "proposals": 2, "short_side": 96}

@@ -8,10 +8,10 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from momentgraph.errors import InputError
-from momentgraph.extractors.catalogue import DetrSettings, XClipSettings
+from momentgraph.extractors.catalogue import ClapSettings, ClipSettings, DetrSettings, XClipSettings
 from momentgraph.extractors.encoder import Encoder
 from tests.support.examples import raw_rows
-from tests.support.hub_models import save_xclip
+from tests.support.hub_models import save_clap, save_xclip
 
 
 @pytest.fixture(scope="module")
@@ -60,3 +60,48 @@ def test_missing_weights_are_never_filled_at_random(tmp_path):
     encoder = Encoder(XClipSettings(weights=str(tmp_path)), "visual")
     with pytest.raises(InputError, match=r"1 missing, such as visual_projection\.weight"):
         encoder([encoder.tower.prepare(row) for row in raw_rows(encoder.tower, 1)])
+
+
+def usual_tokens(folder, texts, padding):
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token=padding
+    )
+    tokens = tokenizer(texts, padding=True, return_tensors="pt")
+    return {name: tokens[name] for name in ("input_ids", "attention_mask")}
+
+
+@torch.no_grad()
+def test_clip_equals_transformers(tiny_clip):
+    settings, texts = ClipSettings(weights=str(tiny_clip), precision="float32"), ["dog", "a wall clock"]
+    pictures = Encoder(settings, "visual")
+    rows = raw_rows(pictures.tower, 3)
+    pixels = transformers.AutoImageProcessor.from_pretrained(tiny_clip, backend="pil")(
+        [r[0] for r in rows], return_tensors="pt"
+    )
+    expected = transformers.CLIPModel.from_pretrained(tiny_clip)(
+        **pixels, **usual_tokens(tiny_clip, texts, "<|endoftext|>")
+    )
+    np.testing.assert_allclose(
+        pictures([*map(pictures.tower.prepare, rows)]), expected.image_embeds, atol=1e-5
+    )
+    np.testing.assert_allclose(Encoder(settings, "text").encode_texts(texts), expected.text_embeds, atol=1e-5)
+
+
+@pytest.mark.parametrize("fused", [False, True])
+@torch.no_grad()
+def test_clap_equals_transformers(tmp_path, fused):
+    settings, texts = (
+        ClapSettings(weights=str(save_clap(tmp_path, fused=fused)), precision="float32"),
+        ["Dog", "a bell"],
+    )
+    sounds = Encoder(settings, "audio")
+    rows = raw_rows(sounds.tower, 2)
+    heard = transformers.ClapFeatureExtractor.from_pretrained(tmp_path)(
+        rows, sampling_rate=48000, return_tensors="pt"
+    )
+    heard["is_longer"][:] = False
+    expected = transformers.ClapModel.from_pretrained(tmp_path)(
+        **heard, **usual_tokens(tmp_path, texts, "<pad>")
+    )
+    np.testing.assert_allclose(sounds([*map(sounds.tower.prepare, rows)]), expected.audio_embeds, atol=1e-5)
+    np.testing.assert_allclose(Encoder(settings, "text").encode_texts(texts), expected.text_embeds, atol=1e-5)

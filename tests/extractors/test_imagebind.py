@@ -8,7 +8,7 @@ from PIL import Image
 
 from momentgraph.errors import InputError
 from momentgraph.extractors.base import load_extractor
-from momentgraph.extractors.catalogue import ImageBindSettings
+from momentgraph.extractors.catalogue import ImageBindReferenceSettings, ImageBindSettings
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.fast import FastNetwork
 from momentgraph.extractors.filterbank import log_mel
@@ -139,3 +139,15 @@ def test_a_pinned_checksum_is_verified_and_stands_in_for_absent_weights(tiny_ima
         ImageBindSettings(weights=absent).weights_id()
     with pytest.raises(InputError, match="not the pinned"):
         ImageBindSettings(weights=str(tiny_imagebind), sha256="0" * 64).weights_id()
+
+
+@needs_package
+@pytest.mark.parametrize("role", ["visual", "audio", "text"])
+def test_the_reference_back_end_gives_the_same_vectors(tiny_imagebind, role):
+    kinds = ImageBindSettings, ImageBindReferenceSettings
+    encoders = [Encoder(kind(weights=str(tiny_imagebind), precision="float32"), role) for kind in kinds]
+    if role == "text":
+        vectors = [encoder.encode_texts(TEXTS) for encoder in encoders]
+    else:
+        vectors = [encoder([*map(encoder.tower.prepare, raw_rows(encoder.tower, 2))]) for encoder in encoders]
+    np.testing.assert_allclose(*vectors, atol=1e-5)

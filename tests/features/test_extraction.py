@@ -170,3 +170,9 @@ def test_the_pool_may_not_hold_an_annotated_clip(videos, tmp_path, tiny_xclip):
         bind_pool(
             videos, *settings, [Video("test-7", sha256=file_sha256(videos / "a.mp4"))], tmp_path / "map"
         )
+
+
+def test_swapping_an_extractor_back_encodes_nothing(videos, tmp_path, tiny_xclip, tiny_clip):
+    swaps = ("xclip", tiny_xclip), ("clip", tiny_clip), ("xclip", tiny_xclip)
+    outcomes = [momentgraph.extract([videos], name, tmp_path / "out", weights) for name, weights in swaps]
+    assert [outcome["visual"].encoded for outcome in outcomes] == [4, 4, 0]

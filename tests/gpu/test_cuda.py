@@ -16,7 +16,8 @@ from tests.support.examples import clips, queries, raw_rows, trained
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 CPU = torch.device("cpu")
-TOWERS = [("imagebind", "visual"), ("imagebind", "audio"), ("xclip", "visual"), ("detr", "objects")]
+TOWERS = [("imagebind", "audio"), ("clap", "audio"), ("detr", "objects")]
+TOWERS += [(name, "visual") for name in ("imagebind", "xclip", "clip", "i3d")]
 TRAINED = [FineTunedSettings(epochs=2), HschgSettings(epochs=2), VisaSettings(epochs=2)]
 
 
@@ -41,7 +42,7 @@ def test_cuda_is_picked_by_itself():
 @pytest.mark.parametrize(("precision", "cosine"), [("float32", 0.99999), ("auto", 0.999)])
 @pytest.mark.parametrize(("name", "role"), TOWERS)
 def test_features_agree_with_the_cpu_and_ignore_their_batch(request, name, role, precision, cosine):
-    weights = str(request.getfixturevalue(f"tiny_{name}"))
+    weights = str(request.getfixturevalue("random_i3d" if name == "i3d" else f"tiny_{name}"))
     settings = EXTRACTORS[name](weights=weights, precision=precision)
     encoder = Encoder(settings, role)
     rows = raw_rows(encoder.tower, 7)

@@ -19,13 +19,14 @@ def _save(model, folder, preprocessing):
     return folder
 
 
-def _save_byte_tokenizer(folder):
+def _save_byte_tokenizer(folder, start=256, end=257):
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-    symbols = [*sorted(pre_tokenizers.ByteLevel.alphabet()), "<|startoftext|>", "<|endoftext|>"]
+    letters = sorted(pre_tokenizers.ByteLevel.alphabet())
+    symbols = [*letters, "<|startoftext|>", "<|endoftext|>"] if start else ["<s>", "<pad>", "</s>", *letters]
     tokenizer = Tokenizer(models.BPE({symbol: number for number, symbol in enumerate(symbols)}, []))
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.post_processor = processors.RobertaProcessing((symbols[257], 257), (symbols[256], 256))
+    tokenizer.post_processor = processors.RobertaProcessing((symbols[end], end), (symbols[start], start))
     tokenizer.save(str(folder / "tokenizer.json"))
 
 
@@ -37,6 +38,41 @@ def save_xclip(folder, seed=0):
     config = XCLIPConfig(text_config=TINY | {"vocab_size": 258}, vision_config=vision, projection_dim=16)
     _save(XCLIPModel(config), folder, CLIP_PIXELS | {"size": 64})
     _save_byte_tokenizer(folder)
+    return folder
+
+
+def save_clip(folder, *, full_size=False):
+    """At full size, the shape of ViT-B/32."""
+    from transformers import CLIPConfig, CLIPModel
+
+    torch.manual_seed(0)
+    vision, side = ({}, 224) if full_size else (TINY | {"image_size": 64}, 64)
+    text = TINY | {"vocab_size": 258, "bos_token_id": 256, "eos_token_id": 257}
+    sizes = {"size": {"shortest_edge": side}, "crop_size": {"height": side, "width": side}, "resample": 3}
+    config = CLIPConfig(text_config=text, vision_config=vision, projection_dim=512 if full_size else 16)
+    _save(CLIPModel(config), folder, CLIP_PIXELS | sizes | {"image_processor_type": "CLIPImageProcessor"})
+    _save_byte_tokenizer(folder)
+    return folder
+
+
+def save_clap(folder, *, fused=False):
+    from transformers import ClapConfig, ClapFeatureExtractor, ClapModel
+
+    torch.manual_seed(0)
+    audio = {
+        "depths": [1] * 4,
+        "num_attention_heads": [1] * 4,
+        "patch_embeds_hidden_size": 8,
+        "hidden_size": 64,
+    }
+    config = ClapConfig(
+        text_config=TINY | {"vocab_size": 259},
+        audio_config=audio | {"enable_fusion": fused},
+        projection_dim=24,
+    )
+    _save(ClapModel(config), folder, {})
+    ClapFeatureExtractor(truncation="fusion" if fused else "rand_trunc").save_pretrained(folder)
+    _save_byte_tokenizer(folder, start=0, end=2)
     return folder
 
 

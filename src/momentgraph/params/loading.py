@@ -74,7 +74,9 @@ def _selection_problems(params: Params) -> Iterator[str]:
 
 
 def _problems(plan: Plan) -> Iterator[str]:
-    yield from _source_problems(plan)
+    if fundamental := list(_source_problems(plan)):
+        yield from fundamental
+        return
     for role, extractor in plan.roles.items():
         if role not in extractor.roles:
             yield f"{extractor.name} gives no {role}"

@@ -1,0 +1,191 @@
+"""The benchmarks' presets. The stages run in this process, in dvc.yaml's order, to save their start-up."""
+
+import functools
+import http.server
+import json
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from momentgraph import downloads, open_features
+from momentgraph.cli.main import stage
+from momentgraph.datasets.prepare import prepare_dataset, read_annotations
+from momentgraph.errors import InputError
+from momentgraph.params.presets import presets
+from tests.language.srl_archives import TINY_BERT, random_state, write_archive
+from tests.support import benchmark_trees
+from tests.support.media import noise_clip
+
+FOLDERS = {"ov-avebench": "ov_avebench", "charades-cg": "charades_cg", "activitynet-cg": "activitynet_cg"}
+STAGES = {
+    "events": ["prepare", "split", "extract visual", "extract audio", "embed visual", "embed audio"],
+    "grounding": [
+        "prepare",
+        "parse",
+        "split",
+        "extract visual",
+        "extract actions",
+        "extract objects",
+        "embed visual",
+        "words",
+    ],
+}
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    def report(task, models, dataset, **params):
+        monkeypatch.chdir(tmp_path)
+        params |= {task: {"datasets": ["it"], "models": models}, "datasets": {"it": dataset}}
+        Path("params.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(params, default=str))))
+        stage("stamp")
+        for line in [
+            *STAGES[task],
+            *(f"{name} {model} 0" for model in models for name in ("train", "evaluate")),
+        ]:
+            name, *arguments = line.split()
+            stage(name, ["it", *arguments])
+        stage("report")
+        return Path(f"data/report/{task}.md").read_text()
+
+    return report
+
+
+@pytest.mark.parametrize("download", ["preprocessed", "raw"])
+def test_ov_avebench(run, tmp_path, shared_data, tiny_imagebind, download):
+    annotations = benchmark_trees.ov_avebench(tmp_path, shared_data)
+    dataset = {"preset": "ov-avebench", "videos": download, "annotations": annotations}
+    table = run("events", ["hschg"], dataset, extractors={"imagebind": {"weights": tiny_imagebind}})
+    assert [line.split("|")[-2].strip() for line in table.splitlines() if "| hschg" in line] == [
+        "2 of 2",
+        "1 of 1",
+        "3 of 3",
+    ]
+    features = open_features("data/features/it")
+    assert {(video["visual"].shape, video["audio"].shape) for video in features.values()} == {
+        ((10, 32), (10, 32))
+    }
+    assert all(len(np.unique(video["visual"], axis=0)) >= 8 for video in features.values())
+
+
+@pytest.mark.parametrize("preset", ["charades-cg", "activitynet-cg"])
+def test_compositional_grounding(run, tmp_path, shared_data, random_i3d, faster_rcnn, preset):
+    annotations = benchmark_trees.compositional(tmp_path, shared_data, FOLDERS[preset])
+    table = run(
+        "grounding",
+        ["visa"],
+        {"preset": preset, "videos": "videos", "annotations": annotations},
+        extractors={
+            "i3d": {"weights": random_i3d, "frames": 9, "step_seconds": 4},
+            "faster-rcnn": faster_rcnn | {"step_seconds": 4},
+            "c3d": {"path": "c3d.hdf5"},
+        },
+        parser={
+            "name": "srl-bert",
+            "weights": write_archive(tmp_path / "srl.tar.gz", random_state(TINY_BERT, 0.3)),
+        },
+        word_vectors={"name": "glove", "weights": benchmark_trees.glove(tmp_path / "glove.txt")},
+        models={"visa": {"epochs": 1}},
+    )
+    rows = [line.split("|") for line in table.splitlines() if "| visa" in line]
+    assert [row[1].strip() for row in rows] == ["test_trivial", "novel_composition", "novel_word"]
+    assert all(len(set(row[-2].strip().split(" of "))) == 1 for row in rows)
+    for said in (
+        "Splits: published",
+        "Actions: i3d",
+        "Objects: faster-rcnn",
+        "Parser: srl-bert. Word vectors: GloVe",
+    ):
+        assert said in table
+
+
+def test_visa_on_features_alone_says_what_it_lacks_and_what_leaked(run, tmp_path, shared_data):
+    annotations = benchmark_trees.compositional(tmp_path, shared_data, "charades_cg")
+    table = run(
+        "grounding",
+        ["constant", "visa"],
+        {"preset": "charades-cg", "annotations": annotations, "visual": "tuned"},
+        extractors={
+            "tuned": {"base": "imported", "path": "c3d.hdf5", "trained_on": ["Kinetics", "Charades"]}
+        },
+        parser={"name": "spacy"},
+        word_vectors={"name": "spacy"},
+        models={"visa": {"epochs": 1}},
+    )
+    assert (table.count("| visa †"), table.count("| constant †")) == (3, 0)
+    assert "visa had no detected actions or objects" in table
+
+
+def test_sound_and_picture_may_live_in_two_spaces(run, tmp_path, tiny_clip, tiny_clap):
+    rows = [f"{noise_clip(tmp_path / 'videos' / f'{n}.mp4', 2, n).name},0,1,dog" for n in range(5)]
+    (tmp_path / "a.csv").write_text("\n".join(["video,start,end,label", *rows]))
+    dataset = {"videos": "videos", "annotations": "a.csv", "visual": "clip", "audio": "clap"}
+    extractors = {"clip": {"weights": tiny_clip}, "clap": {"weights": tiny_clap}}
+    table = run("events", ["training-free", "fine-tuned"], dataset, extractors=extractors)
+    assert table.count("1 of 1") == 4
+    assert json.loads(Path("data/models/it/fine-tuned/seed-0/model.json").read_text())["widths"] == {
+        "visual": 16,
+        "audio": 24,
+    }
+    with pytest.raises(InputError, match="clap and clip share no space"):
+        run("events", ["hschg"], dataset, extractors=extractors)
+
+
+def published(shared_data, preset):
+    return [
+        file.verify(shared_data / "annotations" / FOLDERS[preset] / file.name)
+        for file in presets()[preset].annotations
+    ]
+
+
+def test_ov_avebench_has_the_reference_counts(shared_data):
+    clips = read_annotations(published(shared_data, "ov-avebench"), "events").clips
+    counts = {}
+    for split in ("train", "val", "test"):
+        members = [clip for clip in clips if clip.split == split]
+        runs = [len(clip.events) for clip in members]
+        counts[split] = (
+            len(members),
+            len({clip.labels for clip in members}),
+            runs.count(0),
+            sum(n > 1 for n in runs),
+        )
+    assert counts == {
+        "train": (13182, 46, 3211, 1567),
+        "val": (5798, 67, 1402, 803),
+        "test": (5820, 67, 1406, 797),
+    }
+
+
+@pytest.mark.parametrize(
+    ("preset", "present", "counts"),
+    [
+        ("charades-cg", "3MSZA", [8281, 3096, 3442, 695]),
+        ("activitynet-cg", "v_GGSY1Qvo990", [36724 - 4, 15712, 12028, 3920]),
+    ],
+)
+def test_prepare_reads_all_rows_and_lists_every_missing_video(shared_data, preset, present, counts):
+    dataset = prepare_dataset(published(shared_data, preset), shared_data / "grounding_clips", "grounding")
+    assert [
+        sum(query.split == split for query in dataset.queries) for split in benchmark_trees.CG_FILES
+    ] == counts
+    listed = {problem.removesuffix(" has no file") for problem in dataset.problems}
+    assert set(dataset.videos) - listed == {present}
+
+
+def test_a_download_is_verified_and_then_kept(tmp_path, monkeypatch, empty_cache):
+    (tmp_path / "owner/name/commit").mkdir(parents=True)
+    (tmp_path / "owner/name/commit/a.json").write_text("abc")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"  # FIPS 180's example
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setattr(downloads, "HOST", f"http://127.0.0.1:{server.server_port}")
+        with pytest.raises(InputError, match=r"could not be fetched intact.*Save it as"):
+            downloads.PinnedFile("owner/name", "commit", "a.json", "0" * 64).fetch()
+        downloads.PinnedFile("owner/name", "commit", "a.json", abc).fetch()
+        server.shutdown()
+    assert downloads.PinnedFile("owner/name", "commit", "a.json", abc).fetch().read_text() == "abc"
