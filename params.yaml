@@ -47,6 +47,7 @@ datasets:
 
 # Changes to a built-in extractor, such as `imagebind: {weights: PATH}`, or a new name with a `base`.
 extractors:
+  detr: {short_side: 320}  # the checkpoint's own 800 finds smaller objects, at five times the cost
   shape-labels:
     base: xclip
     actions: [sliding, bouncing, wobbling, growing, resting]

@@ -103,3 +103,26 @@ def test_a_cut_off_file_is_used_only_if_little_is_lost(tmp_path):
     (tmp_path / "a.mp4").write_bytes(whole[: len(whole) // 2])
     with pytest.raises(MediaError, match=r"cut off after \d\.\d of 10\.0 s"):
         probe(tmp_path / "a.mp4")
+
+
+def test_skipping_unwanted_frames_never_changes_a_wanted_one(tmp_path):
+    import av
+
+    random = np.random.default_rng(0)
+    texture, stamps = (
+        random.integers(256, size=(8, 40, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1),
+        random.uniform(0.02, 0.2, 80).cumsum().round(3),
+    )
+    path = write_media(
+        tmp_path / "a.mp4", [texture[:, n : n + 64] for n in range(80)], stamps=stamps - stamps[0]
+    )
+    with av.open(path) as container:
+        every = [
+            (frame.time, frame.pict_type, frame.to_ndarray(format="rgb24"))
+            for frame in container.decode(video=0)
+        ]
+    assert av.video.frame.PictureType.B in {kind for _, kind, _ in every}
+    for count in (1, 5, 30, 200):
+        times = np.sort(random.integers(0, 1000, count) / 100 + 0.0002).tolist()
+        expected = [[pixels for shown, _, pixels in every if shown <= time][-1] for time in times]
+        assert np.array_equal(list(read_frames(path, times)), expected)

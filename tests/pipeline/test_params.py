@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from momentgraph.errors import InputError
-from momentgraph.params.loading import load_plans
+from momentgraph.params.loading import load_plans, named_extractor
 from momentgraph.report.remarks import Remarks
 from momentgraph.report.tables import Result, markdown_report
 from tests.support.workspace import CHECKOUT
@@ -113,3 +113,17 @@ def test_a_preset_gives_the_papers_settings_until_they_are_changed(load):
         "glove",
         "mine.txt",
     )
+
+
+@pytest.mark.parametrize("off", ["none", None])
+def test_a_role_can_be_turned_off_and_a_section_left_empty(load, off):
+    assert list(load(datasets__demo_grounding__objects=off, models=None)["demo-grounding"].roles) == [
+        "visual",
+        "actions",
+    ]
+
+
+def test_another_projects_params_do_not_stop_the_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "params.yaml").write_text("train: {epochs: 3}")
+    assert named_extractor("xclip", "here").weights == "here"

@@ -37,7 +37,7 @@ STAGES = {
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    def report(task, models, dataset, **params):
+    def report(task, models, dataset, /, **params):
         monkeypatch.chdir(tmp_path)
         params |= {task: {"datasets": ["it"], "models": models}, "datasets": {"it": dataset}}
         Path("params.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(params, default=str))))

@@ -71,6 +71,8 @@ class DetrSettings(HubSource):
 
     weights: str = "facebook/detr-resnet-50"
     step_seconds: PositiveFloat = 2.0
+    # In bfloat16 its scores stray on some frames and not on others, which a check on two inputs can miss.
+    precision: Literal["auto", "float32"] = "float32"
     short_side: PositiveInt | None = None  # in pixels; by default, the checkpoint's own
 
 

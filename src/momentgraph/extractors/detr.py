@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import DetrSettings
-from momentgraph.extractors.fast import fold_norms
+from momentgraph.extractors.fast import fold_norms, fuse_bottlenecks
 from momentgraph.extractors.pretrained import load_pretrained, read_config
 
 UNUSED_CLASS = "N/A"  # COCO's ids have gaps
@@ -60,4 +60,4 @@ class Detr(Extractor[DetrSettings]):
 
     def _network(self) -> nn.Module:
         detector = load_pretrained("AutoModelForObjectDetection", self.settings)
-        return BestScores(fold_norms(detector))
+        return BestScores(fuse_bottlenecks(fold_norms(detector)))

@@ -1,11 +1,16 @@
 """Making a frozen network quick on its device: weights are cast, and on a CPU packed, once."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
+
+
+def has_onednn(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
 
 
 class LinearGelu(nn.Linear):
@@ -28,6 +33,39 @@ class PackedLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype).contiguous()
         return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, self.activation, [], "none")
+
+
+class FusedBottleneck(nn.Module):
+    """A timm ResNet block with folded norms, whose ReLUs and sum happen inside oneDNN's convolutions."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, x: Tensor) -> Tensor:
+        block = self.block
+        if not has_onednn(x.device) or torch.is_autocast_enabled("cpu"):
+            return block(x)
+        first, second, third = (
+            (layer.weight, layer.bias, layer.padding, layer.stride, layer.dilation, layer.groups)
+            for layer in (block.conv1, block.conv2, block.conv3)
+        )
+        inner = torch.ops.mkldnn._convolution_pointwise(x, *first, "relu", [], "")
+        inner = torch.ops.mkldnn._convolution_pointwise(inner, *second, "relu", [], "")
+        # The sum overwrites the shortcut. A stage's first block has its own, so no stage's output is lost.
+        shortcut = block.downsample(x) if block.downsample else x
+        return torch.ops.mkldnn._convolution_pointwise_.binary(
+            shortcut, inner, *third, "add", 1.0, "relu", [], ""
+        )
+
+
+def fuse_bottlenecks(network: nn.Module) -> nn.Module:
+    for stage in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        for position, block in enumerate(stage):
+            parts = {type(part) for name, part in block.named_children() if name != "downsample"}
+            if type(block).__name__ == "Bottleneck" and parts == {nn.Conv2d, nn.Identity, nn.ReLU}:
+                stage[position] = FusedBottleneck(block)
+    return network
 
 
 def fold_norms(network: nn.Module) -> nn.Module:
@@ -53,12 +91,9 @@ class FastNetwork:
 
     def __init__(self, network: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
-        can_pack = (
-            device.type == "cpu" and torch.cpu._is_avx2_supported() and torch.backends.mkldnn.is_available()
-        )
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
-                if can_pack and type(layer) in (nn.Linear, LinearGelu):
+                if has_onednn(device) and type(layer) in (nn.Linear, LinearGelu):
                     assert isinstance(layer, nn.Linear)
                     setattr(parent, name, PackedLinear(layer, dtype))
                 elif isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d):

@@ -47,7 +47,7 @@ def prepared_rows(source: Source, tower: Tower, step_seconds: float) -> Iterator
             frames = (
                 read_stills(source.path, moments.ravel() / times[-1, 1])
                 if is_folder
-                else read_frames(source.path, moments.ravel())
+                else read_frames(source.path, moments.ravel().tolist())
             )
             rows = (list(islice(frames, count)) for _ in times)
     for span, row in zip(times, rows, strict=True):

@@ -1,6 +1,6 @@
 """Opening a media file: its streams, its clock and its true length."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,13 +74,13 @@ def probe(path: Path) -> MediaInfo:
     return MediaInfo(round(duration, 6), picture is not None, sound is not None)
 
 
-def decode(container: InputContainer, stream: av.VideoStream | av.AudioStream) -> Iterator[Any]:
+def decode(packets: Iterable[av.Packet]) -> Iterator[Any]:
     """A stream's frames in presentation order, passing over a few damaged packets as a player does."""
     lost_seconds = 0.0
-    for packet in container.demux(stream):
+    for packet in packets:
         try:
             yield from packet.decode()
         except av.InvalidDataError:
-            lost_seconds += float((packet.duration or 1) * (stream.time_base or 1))
+            lost_seconds += float((packet.duration or 1) * (packet.time_base or 1))
             if lost_seconds > TOLERATED_LOSS_SECONDS:
                 raise

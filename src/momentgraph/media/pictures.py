@@ -1,6 +1,8 @@
 """Frames by presentation time, upright and with square pixels."""
 
-from collections.abc import Iterable, Iterator
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import av
@@ -15,13 +17,13 @@ from momentgraph.media.source import frame_files
 STAMP_ROUNDING_SECONDS = 6e-4
 
 
-def read_frames(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
+def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
     """The picture on screen at each of the ascending `times`. The first and last frames fill either end."""
     with open_media(path) as container:
         stream = picture_stream(container)
         if stream is None:
             raise MediaError("has no picture")
-        frames = _timed_frames(container, stream)
+        frames = _timed_frames(container, stream, times)
         upcoming = next(frames, None)
         if upcoming is None:
             raise MediaError("has no frame that decodes")
@@ -49,13 +51,33 @@ def read_stills(folder: Path, shares: Iterable[float]) -> Iterator[Image.Image]:
         yield picture
 
 
-def _timed_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+def _timed_frames(
+    container: InputContainer, stream: av.VideoStream, wanted: Sequence[float]
+) -> Iterator[tuple[float, av.VideoFrame]]:
     origin, period = start_seconds(container), 1 / float(stream.guessed_rate or 25)
     stream.codec_context.thread_count = 1  # videos are decoded side by side instead
     time = -period
-    for frame in decode(container, stream):
+    packets = container.demux(stream)
+    # Other codecs read the skipping option only once, or let higher layers refer to skipped frames.
+    for frame in decode(_skip_unseen(packets, stream, origin, wanted) if stream.name == "h264" else packets):
         time = time + period if frame.time is None else frame.time - origin
         yield time, frame
+
+
+def _skip_unseen(
+    packets: Iterable[av.Packet], stream: av.VideoStream, origin: float, wanted: Sequence[float]
+) -> Iterator[av.Packet]:
+    """Let the decoder drop a frame that nothing refers to, if a later one replaces it before it is wanted."""
+    latest = -math.inf
+    for packet in packets:
+        is_replaced = False
+        if packet.pts is not None and packet.time_base:
+            time = float(packet.pts * packet.time_base) - origin
+            following = bisect_left(wanted, time - 2 * STAMP_ROUNDING_SECONDS)
+            is_replaced = following == len(wanted) or time < latest <= wanted[following]
+            latest = max(latest, time)
+        stream.codec_context.skip_frame = "NONREF" if is_replaced else "DEFAULT"
+        yield packet
 
 
 def _as_displayed(image: Image.Image, stream: av.VideoStream, rotation: int) -> Image.Image:

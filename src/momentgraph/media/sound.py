@@ -43,7 +43,7 @@ def _continuous_blocks(
     """The track from time 0 without a break: gaps are filled with silence, and overlaps cut."""
     origin, rate, position = start_seconds(container), stream.codec_context.rate, 0
     to_float, layout = None, None
-    for frame in decode(container, stream):
+    for frame in decode(container.demux(stream)):
         # Broadcasts switch between stereo and surround in mid-stream.
         if to_float is None or layout != (frame.layout.name, frame.rate, frame.format.name):
             to_float = av.AudioResampler(format="flt", rate=rate)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import yaml
 
@@ -12,36 +12,44 @@ from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ExtractorSettings, ModelSource, Role
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan, find_extractor, find_model
 from momentgraph.params.presets import presets
-from momentgraph.params.sections import Entries, Params, overlay, validate
+from momentgraph.params.sections import Params, overlay, validate
 
 PARAMS = Path("params.yaml")
 # Names become parts of paths, stage names and command lines.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]*")
 
 
-def read_params(path: Path = PARAMS) -> Params:
+def _read_sections(path: Path) -> dict[str, Any]:
+    """A heading with nothing below it is no section."""
     try:
-        return validate(Params, yaml.safe_load(path.read_bytes()))
+        sections = yaml.safe_load(path.read_bytes())
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+    return (
+        {key: value for key, value in sections.items() if value is not None}
+        if isinstance(sections, dict)
+        else {}
+    )
 
 
 def named_extractor(name: str, weights: str | Path | None = None) -> ExtractorSettings:
     """A built-in, a plug-in, or an entry of the params.yaml in the current folder."""
-    entries = _known_extractors(read_params() if PARAMS.exists() else Params())
-    return find_extractor(name, overlay(entries, {name: {"weights": str(weights)} if weights else {}}))
-
-
-def _known_extractors(params: Params) -> Entries:
-    """The written entries, over those that any preset brings."""
-    return overlay(*(preset.extractors for preset in reversed(presets().values())), params.extractors)
+    # That file may be another project's, so nothing else in it is judged.
+    written = _read_sections(PARAMS).get("extractors", {}) if PARAMS.exists() else {}
+    entries = overlay(
+        validate(Params, {"extractors": written}).extractors,
+        {name: {"weights": str(weights)} if weights else {}},
+    )
+    return find_extractor(name, entries)
 
 
 def load_plans(path: Path = PARAMS) -> dict[str, Plan]:
     """A checked plan for each selected data set."""
-    params = read_params(path)
+    params = validate(Params, _read_sections(path))
+    # An entry may change one that only a preset defines.
+    extractors = overlay(*(preset.extractors for preset in presets().values()), params.extractors)
     for name in params.extractors:  # a misspelt entry would otherwise be passed over
-        find_extractor(name, _known_extractors(params))
+        find_extractor(name, extractors)
     for entries in (params.models, *(dataset.model_defaults for dataset in params.datasets.values())):
         for name in entries:
             find_model(name, overlay(entries, params.models))

@@ -72,8 +72,11 @@ class Plan:
         for role, usual in USUAL_EXTRACTORS[self.task].items():
             name = getattr(self.settings, role) or self.preset.roles.get(role, usual)
             if role in LABEL_ROLES:
-                is_possible = self.videos or getattr(self.settings, role)
-                if name == NO_EXTRACTOR or role not in self.inputs or not is_possible:
+                is_written = role in self.settings.model_fields_set
+                is_off = (
+                    getattr(self.settings, role) in (None, NO_EXTRACTOR) if is_written else not self.videos
+                )
+                if is_off or role not in self.inputs:
                     continue
             roles[role] = self.extractor(name)
         if isinstance(audio := roles.get("audio"), BoundAudioSettings):
