@@ -74,7 +74,7 @@ def read_clip(path):
         frames += [PICTURE(shown.to_image())] * (10 - len(frames))
     with av.open(path) as container:
         blocks = [torch.from_numpy(frame.to_ndarray()) for frame in container.decode(audio=0)]
-        rate = container.streams.audio[0].rate
+        rate = container.streams.audio[0].codec_context.rate
     return torch.stack(frames), spectrograms(torch.cat(blocks, dim=1), rate)
 
 

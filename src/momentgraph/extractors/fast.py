@@ -13,6 +13,16 @@ def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
 
 
+def attention(query: Tensor, key: Tensor, value: Tensor, *, causal: bool) -> Tensor:
+    """Without AMX, the CPU's fused kernel takes twice as long in bfloat16 as two plain products."""
+    is_slow = query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
+    if causal or not is_slow:
+        return functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
+    # Softmax ignores what all keys share, and without it the scores lose less to rounding.
+    scores = (query * query.shape[-1] ** -0.5) @ (key - key.mean(dim=-2, keepdim=True)).mT
+    return scores.softmax(dim=-1) @ value
+
+
 class LinearGelu(nn.Linear):
     """A linear map and its activation as one layer, so that the two can be fused."""
 

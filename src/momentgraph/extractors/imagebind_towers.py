@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.extractors.fast import LinearGelu
+from momentgraph.extractors.fast import LinearGelu, attention
 from momentgraph.extractors.pixels import Standardise
 from momentgraph.extractors.tokens import CONTEXT
 
@@ -39,7 +39,7 @@ class Block(nn.Module):
             key = torch.cat([key, self.extra_key.to(key.dtype).expand(len(x), 1, -1)], dim=1)
             value = torch.cat([value, self.extra_value.to(key.dtype).expand(len(x), 1, -1)], dim=1)
         query, key, value = (t.unflatten(-1, (self.heads, -1)).transpose(1, 2) for t in (query, key, value))
-        attended = functional.scaled_dot_product_attention(query, key, value, is_causal=self.causal)
+        attended = attention(query, key, value, causal=self.causal)
         x = x + self.merge(attended.transpose(1, 2).flatten(2))  # (B, H, N, D / H) -> (B, N, D)
         return x + self.contract(self.expand(self.feed_norm(x)))
 
