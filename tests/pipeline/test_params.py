@@ -127,3 +127,14 @@ def test_another_projects_params_do_not_stop_the_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "params.yaml").write_text("train: {epochs: 3}")
     assert named_extractor("xclip", "here").weights == "here"
+
+
+def test_a_path_may_start_at_home(load, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    files = {"videos": "~/v", "annotations": ["~/a.csv"]}
+    plan = load(
+        parser={"name": "srl-bert", "weights": "~/srl"}, events={}, datasets={"demo-grounding": files}
+    )["demo-grounding"]
+    assert [plan.videos, *plan.annotations(), plan.parser.weights] == [
+        tmp_path / n for n in ("v", "a.csv", "srl")
+    ]

@@ -1,5 +1,6 @@
 """The plain table: video, start, end, and a sentence or a label; split, group and duration are optional."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -73,7 +74,7 @@ def _read_entry(row: Row, text_column: str) -> Entry:
     if text_column == "label" and text.lower() in BACKGROUND_LABELS:
         text, span = "", None
     duration = row.seconds("duration") if cells.get("duration") else 0.0
-    split = "_".join(cells.get("split", "").lower().replace("-", " ").split())
+    split = "_".join(unicodedata.normalize("NFKC", cells.get("split", "")).lower().replace("-", " ").split())
     video = Video(video_id(cells["video"]), duration, group=cells.get("group") or None)
     return Entry(row.origin, video, text, span, SPLIT_SPELLINGS.get(split, split) or None)
 

@@ -139,10 +139,10 @@ class ImportedSettings(ExtractorSettings):
 
     @property
     def paths(self) -> list[Path]:
-        return [path.expanduser() for path in (self.path if isinstance(self.path, tuple) else [self.path])]
+        return list(self.path if isinstance(self.path, tuple) else [self.path])
 
     def weights_id(self) -> str:
-        paths = self.paths + ([self.labels.expanduser()] if self.labels else [])
+        paths = self.paths + ([self.labels] if self.labels else [])
         if absent := [path for path in paths if not path.exists()]:
             raise InputError(
                 f"There is nothing to import at {absent[0]}. Put the archive there, or set `path`."

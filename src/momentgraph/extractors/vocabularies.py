@@ -27,5 +27,5 @@ def coco_objects() -> tuple[str, ...]:
 
 def visual_genome_objects(copy: Path | None) -> tuple[str, ...]:
     """Of a line's synonyms, the first."""
-    path = VISUAL_GENOME.verify(copy.expanduser()) if copy else VISUAL_GENOME.fetch()
+    path = VISUAL_GENOME.verify(copy) if copy else VISUAL_GENOME.fetch()
     return tuple(line.split(",")[0].strip().lower() for line in path.read_text(encoding="utf-8").splitlines())

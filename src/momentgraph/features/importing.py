@@ -64,9 +64,7 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[Reader, tuple[
     if role in LABEL_ROLES and not settings.labels:
         raise InputError(f"imported {role} need `labels`: a file that names the columns of {settings.path}")
     archives = [Archive(path, settings.key) for path in settings.paths]
-    names = (
-        settings.labels.expanduser().read_text(encoding="utf-8-sig").splitlines() if settings.labels else []
-    )
+    names = settings.labels.read_text(encoding="utf-8-sig").splitlines() if settings.labels else []
     vocabulary = tuple(name.strip() for name in names if name.strip()) if role in LABEL_ROLES else None
 
     def read(video: str, duration: float) -> Stream:

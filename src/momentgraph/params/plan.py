@@ -49,16 +49,16 @@ class Plan:
         return self._own_or_generated(self.settings.pool, "pool")
 
     def _own_or_generated(self, own: Path | None, name: str) -> Path | None:
-        return own.expanduser() if own else layout.demo(self.name) / name if self.settings.demo else None
+        return own or (layout.demo(self.name) / name if self.settings.demo else None)
 
     def annotations(self) -> list[Path]:
         """A preset's are downloaded, or verified in the folder given."""
         given = self.settings.annotations
         if self.preset.annotations and not isinstance(given, tuple):
             pinned = self.preset.annotations
-            return [file.verify(given.expanduser() / file.name) if given else file.fetch() for file in pinned]
+            return [file.verify(given / file.name) if given else file.fetch() for file in pinned]
         given = given or layout.demo(self.name) / "annotations.csv"
-        return [path.expanduser() for path in (given if isinstance(given, tuple) else [given])]
+        return list(given if isinstance(given, tuple) else [given])
 
     @cached_property
     def inputs(self) -> set[str]:
@@ -95,7 +95,7 @@ class Plan:
         if part == "words" and self.word_vectors.encoder:
             return {"name": "encoder", "weights": self.extractor(self.word_vectors.encoder).space()}
         settings = self.parser if part == "parser" else self.word_vectors
-        weights = settings.weights and local_checksum(settings.weights.expanduser(), None, LANGUAGE_REMEDY)
+        weights = settings.weights and local_checksum(settings.weights, None, LANGUAGE_REMEDY)
         return {"name": settings.name, "weights": weights}
 
 
