@@ -14,7 +14,11 @@ from momentgraph import downloads, open_features
 from momentgraph.cli.main import stage
 from momentgraph.datasets.prepare import prepare_dataset, read_annotations
 from momentgraph.errors import InputError
+from momentgraph.language.parsing import parse_sentences
+from momentgraph.language.settings import ParserSettings
 from momentgraph.params.presets import presets
+from momentgraph.splits.assign import assign_splits
+from momentgraph.splits.settings import SplitSettings
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
 from tests.support import benchmark_trees
 from tests.support.media import noise_clip
@@ -189,3 +193,14 @@ def test_a_download_is_verified_and_then_kept(tmp_path, monkeypatch, empty_cache
         downloads.PinnedFile("owner/name", "commit", "a.json", abc).fetch()
         server.shutdown()
     assert downloads.PinnedFile("owner/name", "commit", "a.json", abc).fetch().read_text() == "abc"
+
+
+def test_a_few_videos_under_the_full_annotations_can_be_split(tmp_path, shared_data):
+    benchmark_trees.compositional(tmp_path, shared_data, "charades_cg")
+    dataset = prepare_dataset(published(shared_data, "charades-cg"), tmp_path / "videos", "grounding")
+    sentences = sorted({query.sentence for query in dataset.queries})
+    parses = dict(zip(sentences, parse_sentences(sentences, ParserSettings()), strict=True))
+    members = assign_splits(dataset, SplitSettings(source="published"), parses).members
+    videos = {query.id: dataset.videos[query.video] for query in dataset.queries}
+    assert all(any(not videos[query].problem for query in members[split]) for split in ("train", "val"))
+    assert len(members["train"]) + len(members["val"]) == 8281

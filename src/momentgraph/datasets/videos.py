@@ -78,4 +78,4 @@ def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) ->
 
     videos = {video.id: measure(video) for video in track(dataset.videos.values(), "checking videos")}
     problems = [f"{video.file or video.id} {video.problem}" for video in videos.values() if video.problem]
-    return check_spans(replace(dataset, videos=videos, problems=(*dataset.problems, *problems)))
+    return check_spans(replace(dataset, videos=videos, problems=(*problems, *dataset.problems)))

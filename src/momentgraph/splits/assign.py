@@ -99,11 +99,20 @@ def _lessons(members: Members, parses: Mapping[str, Parse] | None) -> Lessons:
 def _take_from_train(
     dataset: Dataset, members: Members, lessons: Lessons, name: str, share: float, seed: int
 ) -> None:
-    members[TRAIN], members[name] = hold_out(dataset, {i: lessons[i] for i in members[TRAIN]}, share, seed)
+    train = {item: set(lessons[item]) for item in members[TRAIN]}
+    members[TRAIN], members[name] = hold_out(dataset, train, share, seed)
+    if not members[name] and dataset.queries:
+        # On a small part of a benchmark, every video is the last to show something. The splits' claims are
+        # about the annotations, so they still hold where a missing training video shows the same.
+        missing = set().union(*(own for item, own in train.items() if dataset.videos[item.video].problem))
+        members[TRAIN], members[name] = hold_out(
+            dataset, {i: own - missing for i, own in train.items()}, share, seed
+        )
     if not members[name]:
+        usable = {item.video for item in train if not dataset.videos[item.video].problem}
         raise InputError(
-            f"too few videos for a '{name}' split: none of the {len({i.video for i in members[TRAIN]})} left "
-            "for training can be spared. Copies and videos of one group move together, unreadable videos "
+            f"too few videos for a '{name}' split: none of the {len(usable)} usable training videos "
+            "can be spared. Copies and videos of one group move together, unreadable videos "
             "do not count, and training keeps each class and all that a compositional test takes as seen. "
             "Add videos, or name the splits in a split column"
         )

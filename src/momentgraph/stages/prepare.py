@@ -23,6 +23,6 @@ def run(plan: Plan) -> None:
     write_json(layout.manifest(plan.name), [video for video in prepared.videos.values() if not video.problem])
     write_text(layout.problems(plan.name), "\n".join(prepared.problems or ["No problems."]) + "\n")
     if prepared.problems:
-        console.print(
-            bullet_list(f"Problems, all listed in {layout.problems(plan.name)}:", list(prepared.problems), 10)
-        )
+        unusable = sum(bool(video.problem) for video in prepared.videos.values())
+        heading = f"{unusable} of {len(prepared.videos)} videos unusable. See {layout.problems(plan.name)}"
+        console.print(bullet_list(heading, list(prepared.problems), 10))
