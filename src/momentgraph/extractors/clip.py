@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.base import Extractor, Pictures, Text, Tower
+from momentgraph.extractors.fast import LinearSwish
 from momentgraph.extractors.pixels import Standardise, centre_square
 from momentgraph.extractors.pretrained import load_pretrained, model_file, read_config
 from momentgraph.extractors.settings import HubSource
@@ -33,6 +34,14 @@ class ProjectedText(Projected):
         return super().forward(inputs[0][:, :CONTEXT])  # padding may reach beyond the learnt positions
 
 
+def _fuse_quick_gelu(mlp: Any) -> None:
+    """x sigmoid(1.702 x) is swish(1.702 x) / 1.702, and swish can run inside the first product."""
+    fused = LinearSwish(mlp.fc1.in_features, mlp.fc1.out_features, device="meta")
+    fused.load_state_dict({key: 1.702 * value for key, value in mlp.fc1.state_dict().items()}, assign=True)
+    mlp.fc1, mlp.activation_fn = fused, nn.Identity()
+    mlp.fc2.weight = nn.Parameter(mlp.fc2.weight / 1.702)
+
+
 class Clip(Extractor[HubSource]):
     model_class = "CLIPModel"
 
@@ -42,7 +51,11 @@ class Clip(Extractor[HubSource]):
         return Tower(Pictures(), self._picture, self._picture_network, cpu_batch=8, gpu_batch=128)
 
     def load(self) -> Any:
-        return load_pretrained(self.model_class, self.settings)
+        model = load_pretrained(self.model_class, self.settings)
+        for part in list(model.modules()):
+            if type(getattr(part, "activation_fn", None)).__name__ == "QuickGELUActivation":
+                _fuse_quick_gelu(part)
+        return model
 
     @cached_property
     def _preprocessing(self) -> dict[str, Any]:

@@ -30,6 +30,14 @@ class LinearGelu(nn.Linear):
         return functional.gelu(super().forward(input))
 
 
+class LinearSwish(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.silu(super().forward(input))
+
+
+ONEDNN_ACTIVATIONS = {nn.Linear: "none", LinearGelu: "gelu", LinearSwish: "swish"}
+
+
 class PackedLinear(nn.Module):
     """A linear layer in oneDNN's blocked layout, which PyTorch would otherwise rebuild at every call."""
 
@@ -38,7 +46,7 @@ class PackedLinear(nn.Module):
         self.dtype = dtype
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 512)
         self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
-        self.activation = "gelu" if isinstance(layer, LinearGelu) else "none"
+        self.activation = ONEDNN_ACTIVATIONS[type(layer)]
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype).contiguous()
@@ -103,7 +111,7 @@ class FastNetwork:
         self.device, self.dtype = device, dtype
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
-                if has_onednn(device) and type(layer) in (nn.Linear, LinearGelu):
+                if has_onednn(device) and type(layer) in ONEDNN_ACTIVATIONS:
                     assert isinstance(layer, nn.Linear)
                     setattr(parent, name, PackedLinear(layer, dtype))
                 elif isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d):
