@@ -27,7 +27,7 @@ PICTURES_AHEAD = 64  # for each decoding thread; this bounds memory, whatever a 
 
 def worker_count() -> int:
     """Decoding threads. The number changes speed and nothing else."""
-    value = os.environ.get("MOMENTGRAPH_WORKERS") or str(min(os.cpu_count() or 1, 16))
+    value = os.environ.get("MOMENTGRAPH_WORKERS") or str(min(2 * (os.cpu_count() or 1), 16))
     if not value.isdecimal() or int(value) < 1:
         raise InputError(f"MOMENTGRAPH_WORKERS is {value!r}; it must be a whole number from 1 up")
     return int(value)
