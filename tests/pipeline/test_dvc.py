@@ -83,7 +83,7 @@ def test_the_tables_hold_the_scores_and_say_that_the_data_are_generated(demo):
     )
     assert "Generated data" in events
     assert "Generated data" in grounding
-    assert "pool holds the unseen classes" in events
+    assert "pool of unlabelled clips, which held the unseen classes" in events
 
 
 def test_only_what_changed_runs_again(demo):
