@@ -66,10 +66,7 @@ def from_memory(model, settings, count):
     frames, sounds = (raw_rows(encoder.tower, 10 * count) for encoder in encoders.values())
 
     def encode(encoder, rows):
-        starts = range(0, len(rows), encoder.batch_size)
-        return np.concatenate(
-            [encoder([*map(encoder.tower.prepare, rows[i : i + encoder.batch_size])]) for i in starts]
-        )
+        return encoder([encoder.tower.prepare(row) for row in rows])
 
     def prepare(first):
         pictures = torch.stack([package.PICTURE(row[0]) for row in frames[first : first + 10]])

@@ -27,8 +27,7 @@ def automatic_device(monkeypatch):
 
 
 def encode(encoder, rows):
-    prepared, size = [encoder.tower.prepare(row) for row in rows], encoder.batch_size
-    return np.concatenate([encoder(prepared[first : first + size]) for first in range(0, len(rows), size)])
+    return encoder([encoder.tower.prepare(row) for row in rows])
 
 
 def lowest_cosine(first, second):

@@ -37,7 +37,7 @@ class Encoder:
         self._network: FastNetwork | None = None
 
     def __call__(self, rows: Sequence[NDArray]) -> NDArray[np.float32]:
-        """Up to `batch_size` prepared rows to (rows, width)."""
+        """Prepared rows to (rows, width)."""
         return self._run(rows, self.batch_size)
 
     def encode_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
@@ -49,18 +49,20 @@ class Encoder:
             by_length[len(padded)].append((position, padded))
         vectors: dict[int, NDArray] = {}
         for length, group in by_length.items():
-            size = max(1, self.batch_size // length)
-            for first in range(0, len(group), size):
-                positions, rows = zip(*group[first : first + size], strict=True)
-                vectors.update(zip(positions, self._run(rows, size), strict=True))
+            positions, rows = zip(*group, strict=True)
+            vectors.update(zip(positions, self._run(rows, max(1, self.batch_size // length)), strict=True))
         return np.stack([vectors[position] for position in range(len(texts))])
 
     def _run(self, rows: Sequence[NDArray], size: int) -> NDArray[np.float32]:
         dtype = self.dtype  # may leave a loaded network behind
         if self._network is None:
             self._network = FastNetwork(self.tower.build(), self.device, dtype)
-        batch = np.stack([*rows, *[rows[-1]] * (size - len(rows))])
-        return self._network(torch.from_numpy(batch))[: len(rows)].numpy()
+        outputs = []
+        for first in range(0, len(rows), size):
+            real = rows[first : first + size]
+            batch = np.stack([*real, *[real[-1]] * (size - len(real))])
+            outputs.append(self._network(torch.from_numpy(batch))[: len(real)].numpy())
+        return np.concatenate(outputs)
 
     @cached_property
     def key(self) -> str:

@@ -34,7 +34,7 @@ def bind_pool(
     tower, sounds, targets = BoundAudio(settings).tower("audio"), [], []
     for file, stream in track(pictures.streams(usable), "listening to the pool", len(usable)):
         try:
-            sounds += [row for _, row in list(prepared_rows(clips[file], tower, settings.step_seconds))]
+            sounds += [row for _, row in prepared_rows(clips[file], tower, settings.step_seconds)]
             targets.append(stream.values)
         except MediaError as error:
             failed[file] = str(error)

@@ -81,10 +81,7 @@ class _Trial:
         encoder = encoder or self.encoder
         if self.role == "text":
             return encoder.encode_texts(rows)
-        prepared, size = [encoder.tower.prepare(row) for row in rows], encoder.batch_size
-        return np.concatenate(
-            [encoder(prepared[first : first + size]) for first in range(0, len(rows), size)]
-        )
+        return encoder([encoder.tower.prepare(row) for row in rows])
 
     def shapes(self) -> str | None:
         vectors = self._encode(self.rows)
