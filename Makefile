@@ -3,11 +3,15 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: demo install test test-gpu lint pins
+.PHONY: demo tables install test test-gpu lint pins
 
 demo: install  ## Both tasks, from generated videos to the tables in data/report
 	@git rev-parse --git-dir >/dev/null 2>&1 || .venv/bin/dvc config --local core.no_scm true
 	.venv/bin/dvc repro
+
+TASK ?= events
+tables: install  ## Every model and ablation of one task, with three seeds. It sets both in params.yaml
+	.venv/bin/dvc exp run -S "$(TASK).models=$$(.venv/bin/momentgraph models $(TASK) --names)" -S "seeds=[0,1,2]"
 
 install: .venv/installed
 

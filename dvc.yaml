@@ -114,7 +114,7 @@ stages:
       cmd: momentgraph stage evaluate ${item.dataset} ${item.model} ${item.seed}
       outs:
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/predictions.json
-        - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/remarks.json
+        - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/details
       metrics:
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/metrics.json
     deps:
@@ -191,8 +191,25 @@ stages:
     <<: *evaluate
     deps: [*evaluate-stamp, *model, *annotations, *splits, *visual, *visual-text, *actions, *objects, *parses, *words]
 
+  blind:
+    foreach: ${grounding.datasets}
+    do:
+      desc: Score the baselines that never see the video.
+      cmd: momentgraph stage blind ${item}
+      deps:
+        - data/stamps/${item}/blind.json
+        - data/prepared/${item}/annotations.json
+        - data/splits/${item}/splits.json
+        - data/parsed/${item}.json
+        - data/features/${item}/visual
+        - data/features/${item}/actions
+        - data/features/${item}/objects
+        - data/text/${item}/visual.safetensors
+        - data/words/${item}.safetensors
+      outs: ["data/scores/${item}/blind.json"]
+
   report:
-    desc: Write one table for each task.
+    desc: Write each task's tables.
     cmd: momentgraph stage report
     # One stage cannot list a matrix's outputs, so this one depends on their folder.
     deps: [data/stamps/report.json, data/scores]

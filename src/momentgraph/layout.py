@@ -51,6 +51,10 @@ def words(dataset: str) -> Path:
     return DATA / "words" / f"{dataset}.safetensors"
 
 
+def blind_results(dataset: str) -> Path:
+    return SCORES / dataset / "blind.json"
+
+
 class Run(NamedTuple):
     """One model, trained on one data set with one seed."""
 
@@ -78,5 +82,14 @@ class Run(NamedTuple):
         return self._below(SCORES) / "predictions.json"
 
     @property
-    def remarks(self) -> Path:
-        return self._below(SCORES) / "remarks.json"
+    def details(self) -> Path:
+        """Holds the result and any figures."""
+        return self._below(SCORES) / "details"
+
+    @property
+    def result(self) -> Path:
+        return self.details / "result.json"
+
+    @property
+    def training_stamp(self) -> Path:
+        return STAMPS / self.dataset / f"train-{self.model}.json"

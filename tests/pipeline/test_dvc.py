@@ -76,9 +76,9 @@ def test_the_tables_hold_the_scores_and_say_that_the_data_are_generated(demo):
     events, grounding = (
         (demo.folder / f"data/report/{task}.md").read_text() for task in ("events", "grounding")
     )
-    row = next(line for line in grounding.splitlines() if "novel_composition" in line and "visa" in line)
+    row = next(line for line in grounding.splitlines() if "novel_composition " in line and " visa " in line)
     assert (
-        row.split("|")[6].strip()
+        row.split("|")[9].strip()
         == f"{demo.metrics('demo-grounding', 'visa')['novel_composition']['total']['miou']:.1f}"
     )
     assert "Generated data" in events

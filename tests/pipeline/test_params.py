@@ -3,8 +3,6 @@ import yaml
 
 from momentgraph.errors import InputError
 from momentgraph.params.loading import load_plans, named_extractor
-from momentgraph.report.remarks import Remarks
-from momentgraph.report.tables import Result, markdown_report
 from tests.support.workspace import CHECKOUT
 
 
@@ -75,21 +73,6 @@ def test_no_detector_runs_for_models_that_read_no_labels(load):
 def test_a_wrong_setting_is_named(load, changes, message):
     with pytest.raises(InputError, match=message):
         load(**changes)
-
-
-def test_a_table_gives_mean_deviation_and_coverage_and_keeps_names_as_text():
-    def seed(score):
-        scores = dict.fromkeys(["r1_0.3", "r1_0.5", "r1_0.7", "miou"], score) | {"items": 10, "covered": 8}
-        return Result("mine", "visa", {"a|<b>_c": {"total": scores}}, Remarks([]))
-
-    row = markdown_report("grounding", [seed(10), seed(20), seed(30)]).splitlines()[6]
-    assert [cell.strip() for cell in row[2:-2].split(" | ")] == [
-        r"a\|\<b\>\_c",
-        "visa",
-        *["20.0 ± 10.0"] * 4,
-        "3",
-        "8 of 10",
-    ]
 
 
 def test_the_models_section_overrides_a_data_sets_defaults(load):

@@ -52,6 +52,8 @@ def run(tmp_path, monkeypatch):
         ]:
             name, *arguments = line.split()
             stage(name, ["it", *arguments])
+        if task == "grounding":
+            stage("blind", ["it"])
         stage("report")
         return Path(f"data/report/{task}.md").read_text()
 

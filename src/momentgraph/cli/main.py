@@ -50,6 +50,24 @@ def check_extractor(
 
 
 @app.command()
+def models(
+    task: Annotated[Literal["events", "grounding"], typer.Argument()],
+    names: Annotated[bool, typer.Option("--names", help="Print one list, for params.yaml.")] = False,
+) -> None:
+    """List a task's built-in models, and what each variant changes."""
+    from momentgraph.params.plan import find_model
+    from momentgraph.params.sections import MODELS, VARIANTS
+
+    own = [name for name in (*MODELS, *VARIANTS) if find_model(name, {}).task == task]
+    if names:
+        typer.echo(f"[{','.join(own)}]")
+        return
+    for name in own:
+        changes = ", ".join(f"{key}: {value}" for key, value in (VARIANTS.get(name) or {}).items())
+        typer.echo(f"{name:26}{changes}".rstrip())
+
+
+@app.command()
 def setup(
     name: Annotated[Literal["allennlp", "detectron2", "imagebind"], typer.Argument()],
     cuda: Annotated[bool, typer.Option("--cuda", help="Take detectron2's CUDA build.")] = False,

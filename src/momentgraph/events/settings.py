@@ -63,3 +63,4 @@ class HschgSettings(FineTunedSettings):
 
 
 EVENT_MODELS = (BackgroundSettings, TrainingFreeSettings, FineTunedSettings, HschgSettings)
+EVENT_VARIANTS: dict[str, dict[str, object]] = {}

@@ -10,7 +10,8 @@ from momentgraph.events.examples import ClipExample, Prompts, scored_segments, s
 from momentgraph.events.prompts import BACKGROUND_PROMPT, VIDEO_PROMPT, class_names
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text_table import TextTable
-from momentgraph.metrics.events import runs_by_class, score_events
+from momentgraph.metrics.events import runs_by_class, score_videos, summarise
+from momentgraph.metrics.paired import Outcome
 from momentgraph.splits.records import TRAIN, Splits
 from momentgraph.training.task import Evaluation, Task
 
@@ -59,25 +60,27 @@ class EventTask(Task[ClipExample]):
 
     def judge(self, split: str, answers: Mapping[str, NDArray]) -> Evaluation:
         """A clip is unseen if any of its classes is absent from training. All classes compete everywhere."""
-        clips, seen = self.clips[split], set(self.seen)
-        groups = {
-            "seen": [clip for clip in clips if seen.issuperset(clip.labels)],
-            "unseen": [clip for clip in clips if not seen.issuperset(clip.labels)],
-            "total": clips,
-        }
-        return Evaluation(
-            {name: self._score(split, members, answers) for name, members in groups.items() if members},
-            {clip.id: self._spans(clip, answers[clip.id]) for clip in clips if clip.id in answers},
+        clips, examples, seen = self.clips[split], self.examples(split), set(self.seen)
+        videos = score_videos(
+            [answers.get(clip.id, [NO_ANSWER]) for clip in clips],
+            [np.asarray(examples[clip.id].targets) if clip.id in answers else [0] for clip in clips],
         )
-
-    def _score(self, split: str, clips: list[Clip], answers: Mapping[str, NDArray]) -> dict[str, float]:
-        examples = self.examples(split)
-        predicted = [answers.get(clip.id, [NO_ANSWER]) for clip in clips]
-        true = [np.asarray(examples[clip.id].targets) if clip.id in answers else [0] for clip in clips]
-        return score_events(predicted, true) | {
-            "items": len(clips),
-            "covered": sum(c.id in answers for c in clips),
-        }
+        is_seen = np.array([seen.issuperset(clip.labels) for clip in clips])
+        is_covered = np.array([clip.id in answers for clip in clips])
+        groups = {"seen": is_seen, "unseen": ~is_seen, "total": np.ones_like(is_seen)}
+        return Evaluation(
+            {
+                name: summarise(videos[held])
+                | {"items": int(held.sum()), "covered": int(is_covered[held].sum())}
+                for name, held in groups.items()
+                if held.any()
+            },
+            {clip.id: self._spans(clip, answers[clip.id]) for clip in clips if clip.id in answers},
+            {
+                clip.id: Outcome(clip.video, ("seen" if own else "unseen", "total"), float(scores.mean()))
+                for clip, own, scores in zip(clips, is_seen, videos, strict=True)
+            },
+        )
 
     def _spans(self, clip: Clip, answer: NDArray) -> list[dict[str, object]]:
         times = self._times(clip)

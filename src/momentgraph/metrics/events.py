@@ -15,6 +15,13 @@ def score_events(
 
     Videos may differ in length.
     """
+    return summarise(score_videos(predicted, true))
+
+
+def score_videos(
+    predicted: Sequence[ArrayLike] | NDArray, true: Sequence[ArrayLike] | NDArray
+) -> NDArray[np.float64]:
+    """Each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
     if len(predicted) != len(true) or not len(true):
         raise ValueError(f"expected predictions for N = {len(true)} > 0 videos, got {len(predicted)}")
     scores = []
@@ -23,7 +30,11 @@ def score_events(
         if guess.shape != truth.shape or truth.ndim != 1 or not truth.size:
             raise ValueError(f"video {row} needs one id a segment; got {guess.shape} and {truth.shape}")
         scores.append(_score_video(guess.tolist(), truth.tolist()))
-    acc, seg, eve = (100 * np.mean(scores, axis=0)).tolist()
+    return 100 * np.array(scores)
+
+
+def summarise(videos: NDArray[np.float64]) -> dict[str, float]:
+    acc, seg, eve = videos.mean(axis=0).tolist()
     return {"acc": acc, "seg": seg, "eve": eve, "avg": (acc + seg + eve) / 3}
 
 

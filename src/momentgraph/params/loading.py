@@ -77,6 +77,9 @@ def _selection_problems(params: Params) -> Iterator[str]:
         for name in datasets + models
         if not NAME.fullmatch(name)
     )
+    for selection in (params.events, params.grounding):
+        if selection.datasets and selection.compare_with not in (None, *selection.models):
+            yield f"compare_with is {selection.compare_with!r}, which is not among that task's models"
     for names in (datasets, models, params.seeds):
         yield from (f"{name!r} is listed twice" for name in dict.fromkeys(names) if names.count(name) > 1)
 

@@ -10,7 +10,7 @@ from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Role
 from momentgraph.extractors.weights import local_checksum
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.params.presets import Preset, presets
-from momentgraph.params.sections import MODELS, Entries, Params, Section, overlay, resolve, validate
+from momentgraph.params.sections import MODELS, VARIANTS, Entries, Params, Section, overlay, resolve, validate
 from momentgraph.splits.settings import SplitSettings
 from momentgraph.training.settings import ModelSettings, Task
 
@@ -18,6 +18,7 @@ USUAL_EXTRACTORS: dict[Task, dict[Role, str]] = {
     "events": {"visual": "imagebind", "audio": "imagebind"},
     "grounding": {"visual": "xclip", "actions": "xclip", "objects": "detr"},
 }
+PAPER_MODELS: dict[Task, str] = {"events": "hschg", "grounding": "visa"}
 NO_EXTRACTOR = "none"
 LANGUAGE_REMEDY = "docs/language.md says where to fetch them; put them there, or set `weights` to your copy."
 
@@ -29,6 +30,7 @@ class Plan:
         self.preset = presets()[self.settings.preset] if self.settings.preset else Preset(self.task)
         self.model_names: tuple[str, ...] = getattr(params, self.task).models
         self.runs = [layout.Run(name, model, seed) for model in self.model_names for seed in params.seeds]
+        self.seeds, self._compare_with = params.seeds, getattr(params, self.task).compare_with
         self.split = _over(SplitSettings, self.preset.split, self.settings.split, "source")
         self.parser = _over(ParserSettings, self.preset.parser, params.parser, "name")
         self.word_vectors = _over(WordVectorSettings, self.preset.word_vectors, params.word_vectors, "name")
@@ -90,6 +92,16 @@ class Plan:
     def model(self, name: str) -> ModelSettings:
         return find_model(name, self._models)
 
+    @property
+    def compare_with(self) -> str | None:
+        """The model that the table's differences are from: the one named, the paper's, or the first."""
+        usual = [name for name in (PAPER_MODELS[self.task], *self.model_names) if name in self.model_names]
+        return self._compare_with or next(iter(usual), None)
+
+    def drawn_seed(self, model: str) -> int | None:
+        """The seed whose figures are drawn. The ablations have none."""
+        return None if model in VARIANTS else next(iter(self.seeds), None)
+
     def language_identity(self, part: str) -> dict[str, Any]:
         """The "parser" or the "words", with a content hash in place of a path."""
         if part == "words" and self.word_vectors.encoder:
@@ -100,7 +112,9 @@ class Plan:
 
 
 def find_model(name: str, entries: Entries) -> ModelSettings:
-    return resolve("models", name, entries, MODELS.get, MODELS)
+    # An entry that names its own base is the user's model, even if a built-in variant has that name.
+    variants = {key: entry for key, entry in VARIANTS.items() if "base" not in (entries.get(key) or {})}
+    return resolve("models", name, overlay(variants, entries), MODELS.get, MODELS)
 
 
 def find_extractor(name: str, entries: Entries) -> ExtractorSettings:

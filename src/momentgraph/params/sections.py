@@ -8,8 +8,8 @@ from pydantic import NonNegativeInt, ValidationError
 
 from momentgraph.datasets.settings import DemoSettings
 from momentgraph.errors import InputError, bullet_list
-from momentgraph.events.settings import EVENT_MODELS
-from momentgraph.grounding.settings import GROUNDING_MODELS
+from momentgraph.events.settings import EVENT_MODELS, EVENT_VARIANTS
+from momentgraph.grounding.settings import GROUNDING_MODELS, GROUNDING_VARIANTS
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.settings import Settings
 from momentgraph.splits.settings import SplitSettings
@@ -19,11 +19,13 @@ Section = TypeVar("Section", bound=Settings)
 Entries = dict[str, dict[str, Any] | None]
 
 MODELS: dict[str, type[ModelSettings]] = {kind.name: kind for kind in (*EVENT_MODELS, *GROUNDING_MODELS)}
+VARIANTS: Entries = {**EVENT_VARIANTS, **GROUNDING_VARIANTS}
 
 
 class Selection(Settings):
     datasets: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
+    compare_with: str | None = None  # the row that the others' differences are from
 
 
 class DatasetSettings(Settings):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentgraph.files import atomic
+from momentgraph.report.markup import markdown_rows
 from momentgraph.splits.audit import Audit
 from momentgraph.splits.novelty import NoveltyAudit, Spread
 
@@ -21,7 +22,7 @@ NOVELTY_ROWS = {
     "novel_word": "word unseen as form and lemma",
     "sentence_in_train": "sentence also in train",
 }
-COUNT_COLUMNS = ("Split", "Videos", "Queries", "start >= end", "end > duration", "Repeated rows")
+COUNT_COLUMNS = ("Split", "Videos", "Queries", "Empty or reversed", "Past the end", "Repeated rows")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
 
 
@@ -72,11 +73,7 @@ def _table_by_split(title: str, cells: Mapping[str, Mapping[str, str]]) -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Padded, so that it also reads well in a terminal."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return markdown_rows(header, rows, text_columns=1)
 
 
 def plot_audit(audit: Audit, path: Path) -> None:

@@ -1,6 +1,7 @@
 """What the train and evaluate stages both read."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from momentgraph import layout
@@ -38,6 +39,13 @@ def open_inputs(plan: Plan, model: str) -> Inputs:
         {part: plan.language_identity(part) for part in ("parser", "words")} if "words" in inputs else {},
     )
     return Inputs(annotated, splits, opener.open_task(plan.name, annotated, splits, stores), provenance)
+
+
+def input_paths(plan: Plan) -> list[Path]:
+    """The earlier outputs that a task may be opened from."""
+    whole = layout.annotations, layout.splits, layout.parses, layout.words
+    by_role = [path(plan.name, role) for path in (layout.features, layout.text) for role in plan.roles]
+    return [*(path(plan.name) for path in whole), *by_role]
 
 
 def _check_widths(plan: Plan, stores: dict[Role, StreamStore]) -> None:

@@ -1,4 +1,4 @@
-"""Write one Markdown table for each task."""
+"""Write each task's tables, as Markdown, LaTeX and CSV."""
 
 from typing import get_args
 
@@ -6,20 +6,41 @@ from momentgraph import layout
 from momentgraph.files import read_json, write_text
 from momentgraph.params.plan import Plan
 from momentgraph.progress import console
-from momentgraph.report.remarks import Remarks
-from momentgraph.report.tables import Metrics, Result, markdown_report
+from momentgraph.report.markup import Table, csv_text, latex, markdown
+from momentgraph.report.published import published_records, published_table
+from momentgraph.report.results import Result
+from momentgraph.report.summary import summarise
+from momentgraph.report.tables import score_record, score_table
 from momentgraph.training.settings import Task
 
 
 def run(plans: list[Plan]) -> None:
     for task in get_args(Task):
-        # The plans say what to read: the folder also keeps scores of models that are no longer selected.
-        runs = [run for plan in plans if plan.task == task for run in plan.runs]
-        results = [
-            Result(r.dataset, r.model, read_json(r.metrics, Metrics), read_json(r.remarks, Remarks))
-            for r in runs
-        ]
-        report = markdown_report(task, results)
-        write_text(layout.REPORT / f"{task}.md", report)
-        if results:
-            console.print(report)
+        _write_tables(task, [plan for plan in plans if plan.task == task and plan.runs])
+
+
+def _write_tables(task: Task, plans: list[Plan]) -> list[Table]:
+    """Returns the measured ones."""
+    heading, folder = f"# {task.capitalize()}\n", layout.REPORT
+    if not plans:
+        write_text(folder / f"{task}.md", f"{heading}\nThis task is turned off in params.yaml.\n")
+        return []
+    measured, records = [], []
+    for plan in plans:
+        rows = summarise(_results(plan), plan.compare_with)
+        measured.append(score_table(task, plan.name, rows, plan.compare_with))
+        records += [score_record(plan.name, row, plan.compare_with) for row in rows]
+    tables = [*measured, published_table(task)]
+    write_text(folder / f"{task}.md", "\n".join([heading, *map(markdown, tables)]))
+    write_text(folder / f"{task}.tex", "\n".join(map(latex, tables)))
+    write_text(folder / f"{task}.csv", csv_text(records))
+    write_text(folder / f"{task}-published.csv", csv_text(published_records(task)))
+    console.print("\n".join([heading, *map(markdown, measured)]))
+    return measured
+
+
+def _results(plan: Plan) -> list[Result]:
+    # The plan says what to read: the folder also keeps scores of models that are no longer selected.
+    blind = read_json(layout.blind_results(plan.name), list[Result]) if plan.task == "grounding" else []
+    selected = [read_json(run.result, Result) for run in plan.runs]
+    return [result for result in blind if result.model not in plan.model_names] + selected

@@ -10,8 +10,10 @@ from momentgraph.datasets.prepare import locate_dataset
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
-from momentgraph.files import atomic_folder, digest, write_json
+from momentgraph.files import atomic_folder, content_sha256, digest, write_json
+from momentgraph.grounding.settings import BLIND_MODELS
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
+from momentgraph.report.published import PUBLISHED
 from momentgraph.sources import code_hashes
 
 Stamp = dict[str, object]
@@ -19,7 +21,8 @@ Stamp = dict[str, object]
 
 def run(plans: list[Plan]) -> None:
     stamps = {f"{plan.name}/{name}": stamp for plan in plans for name, stamp in _stamps(plan)}
-    stamps["report"] = _stamp("report", runs=[run for plan in plans for run in plan.runs])
+    tables = {plan.name: (plan.runs, plan.compare_with, plan.settings.preset) for plan in plans}
+    stamps["report"] = _stamp("report", tables=tables, published=content_sha256(PUBLISHED))
     with atomic_folder(layout.STAMPS) as folder:
         for name, stamp in stamps.items():
             write_json(folder / f"{name}.json", stamp)
@@ -29,19 +32,25 @@ def run(plans: list[Plan]) -> None:
 def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
     demo = plan.settings.demo
     yield "demo", _stamp("demo", task=plan.task, settings=demo)
-    inputs = None if demo else digest(locate_dataset(plan.annotations(), plan.videos, plan.task))
-    yield "prepare", _stamp("prepare", task=plan.task, inputs=inputs)
+    sources = None if demo else digest(locate_dataset(plan.annotations(), plan.videos, plan.task))
+    yield "prepare", _stamp("prepare", task=plan.task, inputs=sources)
     yield "split", _stamp("split", settings=plan.split)
     for role in USUAL_EXTRACTORS[plan.task]:
         yield f"extract-{role}", _extractor_stamp("extract", plan.roles.get(role), role)
         if role not in LABEL_ROLES:
             yield f"embed-{role}", _extractor_stamp("embed", plan.roles[role].text_encoder, "text")
     yield from _language_stamps(plan) if plan.task == "grounding" else [("bind", _bind_stamp(plan))]
+    inputs, figures = f"momentgraph.stages.{plan.task}_inputs", f"momentgraph.report.{plan.task}_figures"
+    if plan.task == "grounding":
+        yield "blind", _stamp("blind", inputs, *(plan.model(name).implementation for name in BLIND_MODELS))
     for name in plan.model_names:
         model = plan.model(name)
-        code = f"momentgraph.stages.{plan.task}_inputs", model.implementation
+        code = inputs, model.implementation
         yield f"train-{name}", _stamp("train", *code, model=model.name, settings=model.model_dump())
-        yield f"evaluate-{name}", _stamp("evaluate", *code, corpora=plan.corpora)
+        yield (
+            f"evaluate-{name}",
+            _stamp("evaluate", *code, figures, corpora=plan.corpora, drawn=plan.drawn_seed(name)),
+        )
 
 
 def _language_stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:

@@ -29,12 +29,25 @@ class Model(nn.Module, Generic[Example]):
     def calibrate(self, training: Sequence[Example]) -> None:
         """Fit whatever needs no gradients."""
 
+    def conclude(self, validation: Sequence[Example]) -> None:
+        """Once the weights are chosen, fit whatever needs examples that they were not trained on."""
+
+    def after_step(self) -> None:
+        """Called after each step of the optimiser."""
+
+    def gauges(self, examples: Sequence[Example]) -> dict[str, float]:
+        """What else the curves should show after each epoch."""
+        return {}
+
+    def learnt_parameters(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
     def losses(self, examples: Sequence[Example]) -> dict[str, Tensor]:
         """The weighted terms whose sum is minimised."""
         raise NotImplementedError
 
     def answer(self, examples: Sequence[Example]) -> list[NDArray]:
-        """Class ids for each segment, or a span in seconds. It must not read the examples' targets."""
+        """Class ids for each segment, or ranked spans. It must not read the examples' targets."""
         raise NotImplementedError
 
     @torch.no_grad()

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from momentgraph.extractors.settings import ExtractorSettings, Role
 from momentgraph.settings import Settings
@@ -36,3 +36,5 @@ class TrainingSettings(ModelSettings):
     learning_rate: PositiveFloat
     batch_size: PositiveInt = 32
     gradient_clip: PositiveFloat
+    weight_decay: NonNegativeFloat = 0.0  # decoupled, as in AdamW
+    mixed_precision: bool = False  # train in bfloat16 where the hardware multiplies it natively

@@ -7,6 +7,7 @@ from typing import Generic
 from numpy.typing import NDArray
 
 from momentgraph.errors import InputError
+from momentgraph.metrics.paired import Outcome
 from momentgraph.splits.records import TRAIN, VALIDATION
 from momentgraph.training.model import Example, Model
 
@@ -17,6 +18,7 @@ Scores = dict[str, float]
 class Evaluation:
     scores: dict[str, Scores]  # by group of items; each also counts its "items" and how many were "covered"
     predictions: dict[str, object]  # by item id, in a form that people read
+    outcomes: dict[str, Outcome]  # by item id, for comparing models item by item
 
 
 class Task(Generic[Example]):

@@ -1,0 +1,41 @@
+"""The difference between two models on the same items, with a bootstrap interval."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+RESAMPLES = 2000
+
+
+class Outcome(NamedTuple):
+    """How one test item went."""
+
+    video: str
+    groups: tuple[str, ...]  # the rows of a table that count it
+    score: float  # its share of the task's headline figure, from 0 to 100
+
+
+class Difference(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+def paired_difference(ours: ArrayLike, theirs: ArrayLike, videos: Sequence[str]) -> Difference:
+    """The mean of `ours` minus that of `theirs`, both (seeds, items), with its 95% percentile interval.
+
+    Whole videos are resampled, the same ones for both models, since a video's items are not independent.
+    Each model's seeds are resampled too, so the interval also holds the luck of training.
+    """
+    random = np.random.default_rng(0)
+    names, members = np.unique(videos, return_inverse=True)
+    sums = [np.array([np.bincount(members, row) for row in np.atleast_2d(m)]) for m in (ours, theirs)]
+    sizes, draws = np.bincount(members), np.empty(RESAMPLES)
+    for draw in range(RESAMPLES):
+        counts = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
+        first, second = (random.choice(by_video @ counts, len(by_video)).mean() for by_video in sums)
+        draws[draw] = (first - second) / (sizes @ counts)
+    mean = (sums[0].sum(axis=1).mean() - sums[1].sum(axis=1).mean()) / len(members)
+    return Difference(float(mean), *np.percentile(draws, [2.5, 97.5]).tolist())
