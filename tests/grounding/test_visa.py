@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from momentgraph.features.stream import Stream
-from momentgraph.grounding.baselines import best_run
+from momentgraph.grounding.baselines import ranked_runs
 from momentgraph.grounding.examples import Footage
 from momentgraph.grounding.graphs import segment_video, sentence_slots
 from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
@@ -67,7 +67,9 @@ def test_a_prediction_depends_on_neither_the_true_span_nor_the_batch():
     together = model.predict(batch)
     alone = [model.predict([replace(query, spans=())])[0] for query in batch]
     np.testing.assert_allclose(together, alone, atol=1e-4)
-    assert all(0 <= s <= e <= q.footage.duration_seconds for (s, e), q in zip(together, batch, strict=True))
+    assert all(
+        0 <= s <= e <= q.footage.duration_seconds for [(s, e, _)], q in zip(together, batch, strict=True)
+    )
 
 
 def test_the_posterior_sees_the_span_and_every_parameter_learns():
@@ -109,13 +111,13 @@ def test_streams_join_segments_by_overlap_and_long_videos_are_pooled():
     [([0, 0, 1, 1, 0, 1, 1, 0, 0, 0, 0, 0], (2, 6)), ([1, 0, 0], (0, 0)), ([3, 3, 3], (0, 2))],
 )
 def test_the_best_run_bridges_a_short_dip(scores, run):
-    assert best_run(np.array(scores, float), np.ones(len(scores))) == run
+    assert ranked_runs(np.array(scores, float), np.ones(len(scores)))[0][:2] == run
 
 
 def test_baselines():
     batch = [replace(query, spans=((2.0, 6.0),)) for query in queries([10, 10])]
     constant = build_model(ConstantSettings(), {})
     constant.calibrate(batch)
-    assert constant.predict(queries([50]))[0].tolist() == pytest.approx([10, 30])
+    assert constant.predict(queries([50]))[0][0, :2].tolist() == pytest.approx([10, 30])
     query = queries([10])[0]
-    assert build_model(SimilaritySettings(), {}).predict([query])[0].tolist() == list(query.spans[0])
+    assert build_model(SimilaritySettings(), {}).predict([query])[0][0, :2].tolist() == list(query.spans[0])

@@ -13,6 +13,18 @@ class ConstantSettings(ModelSettings):
     implementation = "momentgraph.grounding.baselines:Constant"
 
 
+class VerbPriorSettings(ModelSettings):
+    name = "verb-prior"
+    task = "grounding"
+    implementation = "momentgraph.grounding.baselines:VerbPrior"
+
+
+class WholeVideoSettings(ModelSettings):
+    name = "whole-video"
+    task = "grounding"
+    implementation = "momentgraph.grounding.baselines:WholeVideo"
+
+
 class SimilaritySettings(ModelSettings):
     name = "similarity"
     task = "grounding"
@@ -49,4 +61,6 @@ class VisaSettings(TrainingSettings):
         return self
 
 
-GROUNDING_MODELS = (ConstantSettings, SimilaritySettings, VisaSettings)
+GROUNDING_MODELS = (ConstantSettings, VerbPriorSettings, WholeVideoSettings, SimilaritySettings, VisaSettings)
+GROUNDING_VARIANTS: dict[str, dict[str, object]] = {}
+BLIND_MODELS = ("whole-video", "constant", "verb-prior")

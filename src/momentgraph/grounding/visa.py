@@ -18,9 +18,9 @@ from momentgraph.grounding.examples import QueryExample
 from momentgraph.grounding.graphs import Slots, segment_video, sentence_slots
 from momentgraph.grounding.layers import EventPooling, GraphEncoder, Nodes, VisualContext, join
 from momentgraph.grounding.losses import alignment_divergence, regression_loss
+from momentgraph.grounding.model import GroundingModel, only_span
 from momentgraph.grounding.scaling import Centring, Whitening
 from momentgraph.grounding.settings import VisaSettings
-from momentgraph.training.model import Model
 
 TIME_FREQUENCIES = 6
 VIDEOS_IN_MEMORY = 1024
@@ -37,7 +37,7 @@ class Graphs(NamedTuple):
     words: Nodes  # (B, Nh, d)
 
 
-class Visa(Model[QueryExample]):
+class Visa(GroundingModel):
     def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.settings, width = settings, settings.width
@@ -132,4 +132,4 @@ class Visa(Model[QueryExample]):
         graphs = self.encode(examples)
         prior = self.correspondence.prior(graphs.video, graphs.words)
         shares = self.likelihood(*graphs, prior.exp()).cpu().double().numpy()
-        return [span * query.footage.duration_seconds for span, query in zip(shares, examples, strict=True)]
+        return [only_span(span, query) for span, query in zip(shares, examples, strict=True)]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 THRESHOLDS = (0.3, 0.5, 0.7)
+RANKS = 5
 
 
 def span_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -40,5 +41,32 @@ def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -
     list of spans, for each query. Nothing is clipped or reordered.
     """
     iou = best_iou(predicted, true)
-    recalls = {f"r1_{threshold}": 100 * float(np.mean(iou >= threshold)) for threshold in THRESHOLDS}
-    return recalls | {"miou": 100 * float(iou.mean())}
+    return _recalls(1, iou) | {"miou": 100 * float(iou.mean())}
+
+
+def ranked_ious(answers: Sequence[NDArray], true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
+    """`best_iou` of each answer's first five spans, with zeros where it has fewer: (N, 5).
+
+    An answer's rows start with a start and an end, best first.
+    """
+    spans = np.full((RANKS, len(answers), 2), np.nan)
+    for row, answer in enumerate(answers):
+        spans[: len(answer), row] = answer[:RANKS, :2]
+    return np.column_stack([best_iou(rank, true) for rank in spans])
+
+
+def score_ranked(ious: NDArray[np.float64]) -> dict[str, float]:
+    """R@1 and R@5 at each threshold, and the first span's mean IoU, in percent, from `ranked_ious`."""
+    first = ious[:, 0]
+    return _recalls(1, first) | _recalls(RANKS, ious.max(axis=1)) | {"miou": 100 * float(first.mean())}
+
+
+def _recalls(rank: int, iou: NDArray[np.float64]) -> dict[str, float]:
+    return {f"r{rank}_{threshold}": 100 * float(np.mean(iou >= threshold)) for threshold in THRESHOLDS}
+
+
+def area_under_roc(present: ArrayLike, absent: ArrayLike) -> float:
+    """The chance that a present query scores above an absent one; a tie counts half."""
+    ordered = np.sort(absent)
+    beaten = np.searchsorted(ordered, present, "left") + np.searchsorted(ordered, present, "right")
+    return float(np.mean(beaten) / (2 * len(ordered)))

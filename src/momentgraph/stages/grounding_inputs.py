@@ -15,4 +15,5 @@ def open_task(
 ) -> GroundingTask:
     parses = read_json(layout.parses(dataset), dict[str, Parse])
     words, sentences = TextTable.load(layout.words(dataset)), TextTable.load(layout.text(dataset, "visual"))
-    return GroundingTask(annotated, splits, stores, parses, words, sentences)
+    vocabularies = {role: names for role, store in stores.items() if (names := store.index.vocabulary)}
+    return GroundingTask(annotated, splits, stores, vocabularies, parses, words, sentences)
