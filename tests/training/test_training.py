@@ -28,7 +28,12 @@ def test_visa_learns_simulated_queries():
     settings = VisaSettings(width=32, heads=2, layers=1, epochs=25, learning_rate=3e-3, dropout=0)
     model, test = trained(settings, queries([10] * 384)), queries([10] * 60, seed=1)
     # A span is 30% of its video, so no constant interval reaches half of them.
-    assert score_grounding(model.predict(test), [query.spans for query in test])["r1_0.5"] > 75
+    assert (
+        score_grounding([spans[0, :2] for spans in model.predict(test)], [query.spans for query in test])[
+            "r1_0.5"
+        ]
+        > 75
+    )
 
 
 def test_the_best_validation_epoch_is_kept_and_a_seed_repeats():

@@ -1,11 +1,12 @@
 """The event baselines that learn nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.events.examples import ClipExample
+from momentgraph.events.settings import TrainingFreeSettings
 from momentgraph.training.model import Model
 
 
@@ -17,12 +18,21 @@ class Background(Model[ClipExample]):
 
 
 class TrainingFree(Model[ClipExample]):
-    """A segment holds a class if its sound and its picture are both nearest to that class's prompt."""
+    """A segment holds a class if its sound and its picture are both nearest to that class's prompt.
+
+    Under the benchmark's official rule, all such segments take the class of the earliest.
+    """
+
+    def __init__(self, settings: TrainingFreeSettings, widths: Mapping[str, int]) -> None:
+        super().__init__(settings, widths)
+        self.rule = settings.rule
 
     def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
         answers = []
         for clip in examples:
             heard = (clip.audio @ clip.prompts.audio.T).argmax(axis=1)
             seen = (clip.visual @ clip.prompts.visual.T).argmax(axis=1)
-            answers.append(np.where(heard == seen, seen, clip.prompts.background))
+            agree = heard == seen
+            label = seen[agree.argmax()] if self.rule == "official" else seen
+            answers.append(np.where(agree, label, clip.prompts.background))
         return answers

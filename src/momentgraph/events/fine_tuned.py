@@ -74,10 +74,12 @@ class FineTuned(Model[ClipExample]):
     def scores(self, segments: Segments, examples: Sequence[ClipExample]) -> Tensor:
         """Eq. 21 to 23: (B, T, C)."""
         prompts = examples[0].prompts
-        return class_scores(
-            functional.normalize(segments.audio, dim=-1) @ self.tensor(prompts.audio).T,
-            functional.normalize(segments.visual, dim=-1) @ self.tensor(prompts.visual).T,
-        )
+        # Classes differ in a cosine's third digit, which bfloat16 lacks.
+        with torch.autocast(self.anchor.device.type, enabled=False):
+            return class_scores(
+                functional.normalize(segments.audio, dim=-1) @ self.tensor(prompts.audio).T,
+                functional.normalize(segments.visual, dim=-1) @ self.tensor(prompts.visual).T,
+            )
 
     def targets(self, examples: Sequence[ClipExample]) -> Tensor:
         return self.stack([np.asarray(clip.targets, np.int64) for clip in examples])

@@ -27,18 +27,30 @@ class Hschg(FineTuned):
         depths = np.arange(1, settings.layers + 1) * len(CROSS_SCALES) / max(settings.layers, 1)
         scales = np.interp(depths - 1, range(len(CROSS_SCALES)), CROSS_SCALES).tolist()
         self.layers = nn.ModuleList(GraphLayer(widths["visual"], scale, settings) for scale in scales)
-        self.entailment = Entailment(widths["visual"], settings.curvature)
+        self.entailment = Entailment(widths["visual"], settings)
 
-    def graph(self, examples: Sequence[ClipExample]) -> tuple[Nodes, Nodes, Tensor]:
+    def graph(self, examples: Sequence[ClipExample], depth: int | None = None) -> tuple[Nodes, Nodes, Tensor]:
+        """Both modalities' nodes after `depth` layers, or all, and which segments are real."""
         heard, seen, real = self.temporal(examples)
         audio, visual = Nodes(heard, masked_mean(heard, real)), Nodes(seen, masked_mean(seen, real))
-        for layer in self.layers:
+        for layer in list(self.layers)[:depth]:
             audio, visual = layer(audio, visual, real)
         return audio, visual, real
 
     def encode(self, examples: Sequence[ClipExample]) -> Segments:
         audio, visual, real = self.graph(examples)
         return Segments(audio.segments, visual.segments, real)
+
+    def gauges(self, examples: Sequence[ClipExample]) -> dict[str, float]:
+        """The thresholds were tuned on ImageBind; on other features they may pass every edge, or none."""
+        nodes, gauges = self.graph(examples, depth=0), {}
+        for number, layer in enumerate(self.layers, start=1):
+            assert isinstance(layer, GraphLayer)
+            gauges |= {
+                f"edges/{name}_layer_{number}": float(v) for name, v in layer.edge_shares(*nodes).items()
+            }
+            nodes = *layer(*nodes), nodes[2]
+        return gauges
 
     def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
         """Eq. 20."""

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from momentgraph.events.graph import Nodes
 from momentgraph.events.lorentz import entailment_cost
-from momentgraph.training.masks import masked_mean
+from momentgraph.events.settings import HschgSettings
 
 # Distances from the origin: the more general a concept, the nearer it lies and the wider its cone.
 TEXT_RADIUS, VIDEO_RADIUS, SEGMENT_RADIUS = 0.5, 1.0, 1.5
@@ -21,38 +21,47 @@ def segment_loss(logits: Tensor, targets: Tensor, real: Tensor) -> Tensor:
     return (losses * real.flatten()).sum() / real.sum()
 
 
+def cosine_cost(parent: Tensor, child: Tensor) -> Tensor:
+    """The control for eq. 26: a pull on direction, with no geometry."""
+    return 1 - functional.cosine_similarity(parent, child, dim=-1)
+
+
 class Entailment(nn.Module):
     """Eq. 25 to 29. Clips without an event contribute zero, but count in the batch mean."""
 
-    def __init__(self, width: int, curvature: float) -> None:
+    def __init__(self, width: int, settings: HschgSettings) -> None:
         super().__init__()
-        self.curvature = curvature
-        self.drift = nn.Parameter(torch.zeros(width, width))
+        cone_cost = partial(entailment_cost, curvature=settings.curvature)
+        self.cost = cone_cost if settings.penalty == "cone" else cosine_cost
+        is_used = settings.intra_entailment + settings.cross_entailment > 0
+        self.drift = nn.Parameter(torch.zeros(width, width), requires_grad=is_used)
 
-    def tangent(self, features: Tensor, radius: float) -> Tensor:
-        """Eq. 25's W, then a fixed length: at the length that LayerNorm leaves, no gradient survives.
+    def directions(self, *groups: Tensor) -> list[Tensor]:
+        """Eq. 25's W on each (..., D) group, as unit vectors: at LayerNorm's length, no gradient survives.
 
         W is the identity plus a bounded drift. With no negative pairs, a free W would merge all directions.
         """
-        drift = self.drift * (MAXIMUM_DRIFT / self.drift.norm().clamp(min=MAXIMUM_DRIFT))
-        return radius * functional.normalize(features + features @ drift.T, dim=-1)
+        rows = torch.cat([group.flatten(end_dim=-2) for group in groups])
+        bound = MAXIMUM_DRIFT / self.drift.norm().clamp(min=MAXIMUM_DRIFT)
+        moved = functional.normalize(rows + bound * functional.linear(rows, self.drift), dim=-1)
+        parts = moved.split([group[..., 0].numel() for group in groups])
+        return [part.view_as(group) for part, group in zip(parts, groups, strict=True)]
 
     def forward(
         self, modalities: list[Nodes], segment_text: Tensor, video_text: Tensor, in_event: Tensor
     ) -> tuple[Tensor, Tensor]:
         """L_in and L_cr, from (B, T, D) and (B, D) prompts and the (B, T) set T+ of eq. 28."""
-        cost = partial(entailment_cost, curvature=self.curvature)
-        segment_text, video_text = (
-            self.tangent(segment_text, TEXT_RADIUS),
-            self.tangent(video_text, TEXT_RADIUS),
+        # Only the S segments of T+ count, and each with its share of its clip's mean.
+        clips, steps = in_event.nonzero(as_tuple=True)
+        shares = 1 / in_event.sum(dim=1)[clips]  # (S,)
+        segment_text, video_text, segments, videos = self.directions(
+            segment_text[clips, steps],
+            video_text,
+            torch.stack([nodes.segments[clips, steps] for nodes in modalities]),  # (2, S, D)
+            torch.stack([nodes.video for nodes in modalities]),  # (2, B, D)
         )
-        intra, cross = [], []
-        for nodes in modalities:
-            segments, video = (
-                self.tangent(nodes.segments, SEGMENT_RADIUS),
-                self.tangent(nodes.video, VIDEO_RADIUS),
-            )
-            intra.append(masked_mean(cost(video[:, None], segments), in_event))
-            cross.append(masked_mean(cost(segment_text, segments), in_event))
-            cross.append(cost(video_text, video) * in_event.any(dim=1))
-        return torch.stack(intra).sum(dim=0).mean(), torch.stack(cross).sum(dim=0).mean()
+        segments, videos = SEGMENT_RADIUS * segments, VIDEO_RADIUS * videos
+        intra = (shares * self.cost(videos[:, clips], segments)).sum()
+        cross = (shares * self.cost(TEXT_RADIUS * segment_text, segments)).sum()
+        cross = cross + (in_event.any(dim=1) * self.cost(TEXT_RADIUS * video_text, videos)).sum()
+        return intra / len(in_event), cross / len(in_event)

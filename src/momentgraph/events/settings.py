@@ -1,6 +1,7 @@
 """The event models' sections. Defaults are the paper's, or docs/events.md's where it is silent."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -20,6 +21,8 @@ class TrainingFreeSettings(ModelSettings):
     implementation = "momentgraph.events.baselines:TrainingFree"
     inputs = ("visual", "audio")
 
+    rule: Literal["plain", "official"] = "plain"
+
 
 class FineTunedSettings(TrainingSettings):
     name = "fine-tuned"
@@ -30,6 +33,7 @@ class FineTunedSettings(TrainingSettings):
     epochs: PositiveInt = 10
     learning_rate: PositiveFloat = 5e-5
     gradient_clip: PositiveFloat = 0.8
+    mixed_precision: bool = True
     temperature: PositiveFloat = 1.0
     # Stored vectors have length 1; ImageBind hands the benchmark audio of length 20.
     audio_scale: PositiveFloat = 20.0
@@ -42,6 +46,9 @@ class HschgSettings(FineTunedSettings):
 
     temperature: PositiveFloat = 0.1
     layers: NonNegativeInt = 4
+    mdte: bool = True  # multi-directional temporal edges
+    dtgm: bool = True  # dual-threshold gating mechanism
+    bsc: bool = True  # bidirectional semantic constraints
     temporal_window: PositiveInt = 2  # K_t
     alignment_radius: NonNegativeInt = 0  # P
     tau: float = 0.5
@@ -53,6 +60,7 @@ class HschgSettings(FineTunedSettings):
     intra_entailment: NonNegativeFloat = 0.1  # lambda, for L_in
     cross_entailment: NonNegativeFloat = 0.1  # lambda, for L_cr
     curvature: PositiveFloat = 1.0
+    penalty: Literal["cone", "cosine"] = "cone"
 
     def objections(self, extractors: Mapping[Role, ExtractorSettings]) -> list[str]:
         visual, audio = extractors["visual"], extractors["audio"]
@@ -63,4 +71,23 @@ class HschgSettings(FineTunedSettings):
 
 
 EVENT_MODELS = (BackgroundSettings, TrainingFreeSettings, FineTunedSettings, HschgSettings)
-EVENT_VARIANTS: dict[str, dict[str, object]] = {}
+
+# The paper's Figure 4 peaks at the defaults. Its text gives no other values, so these lie on either side.
+SWEEPS = {"gamma": (0.02, 0.5), "tau": (0.3, 0.7), "tau_1": (0.0, 0.4), "tau_2": (0.3, 0.7)}
+EVENT_VARIANTS: dict[str, dict[str, object]] = {
+    "training-free-official": {"base": "training-free", "rule": "official"},
+    "fine-tuned-t0.1": {"base": "fine-tuned", "temperature": 0.1},
+    "hschg-no-graph": {"base": "hschg", "layers": 0},
+    "hschg-no-entailment": {"base": "hschg", "intra_entailment": 0, "cross_entailment": 0},
+    "hschg-no-mdte": {"base": "hschg", "mdte": False},
+    "hschg-no-dtgm": {"base": "hschg", "dtgm": False},
+    "hschg-no-bsc": {"base": "hschg", "bsc": False},
+    "hschg-intra-only": {"base": "hschg", "cross_entailment": 0},
+    "hschg-cross-only": {"base": "hschg", "intra_entailment": 0},
+    "hschg-cosine": {"base": "hschg", "penalty": "cosine"},
+    **{
+        f"hschg-{setting.replace('_', '')}-{value}": {"base": "hschg", setting: value}
+        for setting, values in SWEEPS.items()
+        for value in values
+    },
+}

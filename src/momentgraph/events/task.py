@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Clip, Dataset
 from momentgraph.events.examples import ClipExample, Prompts, scored_segments, segment_targets
-from momentgraph.events.prompts import BACKGROUND_PROMPT, VIDEO_PROMPT, class_names
+from momentgraph.events.prompts import class_names, prompts_for
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text_table import TextTable
 from momentgraph.metrics.events import runs_by_class, score_videos, summarise
@@ -37,18 +37,12 @@ class EventTask(Task[ClipExample]):
     def examples(self, split: str) -> dict[str, ClipExample]:
         if split not in self._examples:
             classes = self.seen if split == TRAIN else self.classes
-            prompts = self._prompts(classes)
+            prompts = prompts_for(classes, self.texts["audio"], self.texts["visual"])
             usable = [
                 clip for clip in self.clips[split] if all(clip.video in s for s in self.stores.values())
             ]
             self._examples[split] = {clip.id: self._example(clip, classes, prompts) for clip in usable}
         return self._examples[split]
-
-    def _prompts(self, classes: Sequence[str]) -> Prompts:
-        names, whole_videos = [*classes, BACKGROUND_PROMPT], [VIDEO_PROMPT.format(name) for name in classes]
-        return Prompts(
-            self.texts["audio"][names], self.texts["visual"][names], self.texts["visual"][whole_videos]
-        )
 
     def _example(self, clip: Clip, classes: Sequence[str], prompts: Prompts) -> ClipExample:
         times = self._times(clip)

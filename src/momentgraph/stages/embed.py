@@ -2,7 +2,7 @@
 
 from momentgraph import layout
 from momentgraph.datasets.records import Dataset
-from momentgraph.events.prompts import prompt_texts
+from momentgraph.events.prompts import class_names, prompt_texts
 from momentgraph.extractors.settings import Role
 from momentgraph.features.text import embed_texts
 from momentgraph.features.text_table import TextTable
@@ -14,7 +14,7 @@ from momentgraph.params.plan import Plan
 def run(plan: Plan, role: Role) -> None:
     annotated = read_json(layout.annotations(plan.name), Dataset)
     sentences = (query.sentence for query in annotated.queries)
-    texts = prompt_texts(annotated.clips) if annotated.clips else with_shuffled(sentences)
+    texts = prompt_texts(class_names(annotated.clips)) if annotated.clips else with_shuffled(sentences)
     encoder = plan.roles[role].text_encoder
     table = TextTable(texts, embed_texts(texts, encoder)) if encoder else TextTable.empty()
     table.save(layout.text(plan.name, role))
