@@ -11,6 +11,7 @@ stages:
     desc: Hash what DVC cannot see by itself.
     cmd: momentgraph stage stamp
     always_changed: true
+    meta: {edition: 1}  # tells momentgraph whether this file fits its release
     outs: [data/stamps]
 
   demo-events:

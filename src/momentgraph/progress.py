@@ -15,5 +15,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     _, *bar = Progress.get_default_columns()
     label = TextColumn("{task.description}", markup=False)
-    with Progress(label, *bar, MofNCompleteColumn(), console=console) as progress:
+    with Progress(
+        label, *bar, MofNCompleteColumn(), console=console, disable=not console.is_terminal
+    ) as progress:
         yield from progress.track(items, total=total, description=description)

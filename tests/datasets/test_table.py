@@ -2,7 +2,7 @@ import pytest
 
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.datasets.records import Clip, Event
-from momentgraph.datasets.table import read_table
+from momentgraph.datasets.table import read_table, table_task
 from momentgraph.errors import InputError
 from tests.support.media import noise_clip
 
@@ -33,6 +33,8 @@ def test_a_clean_table(table):
         "My clips\n\n" + CLEAN.replace("train\n", "train\n,,,,\n\n"),
         "Video ID;Start (s);End Time;Caption;Split\n"
         "007;1,5;1:02;a dog,  barking;Training\nsub\\e\u0301 b;0;3 s;a cat;DEV",
+        "Clip|In [min:sec]|Out|Query|Set\n"
+        "007|00:00:01,500|1:02|a dog, barking|Train.\nsub/é b|0|3 sec|a cat|val",
         "split\tsentence\tend\tstart\tvideo\tnote\n"
         "val\ta cat\t3\t0\t./sub/é b\ntrain\ta dog, barking\t0:01:02.0\t1.5\t007\tx",
     ],
@@ -49,13 +51,16 @@ def test_a_table_as_people_save_it_reads_the_same(table, text):
             r"row 2: start is 'soon'(.|\n)*row 3: the sentence is empty",
         ),
         (CLEAN.replace("1.5", "nan"), "row 2: start is 'nan'"),
-        (CLEAN.replace("62", '"1,062"'), "row 2: the comma in end"),
+        (CLEAN.replace("62", '"1,062"'), "row 2: end is '1,062', where ',' could mark decimals or thousands"),
         (CLEAN.replace('"', ""), "row 2: more cells than the header"),
         (CLEAN.replace('barking"', "barking"), "check the quotation marks"),
         (CLEAN.replace(",val", ","), "row 3: the split is empty"),
         (CLEAN.replace("start", "start (ms)"), "must be in seconds"),
-        (CLEAN.replace("end", "finished"), "no header row with the columns video, start, end, sentence"),
+        (CLEAN.replace("end", "finished"), "columns video, start, end, sentence; row 1 lacks end"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
+        ("video;start;end;sentence\na;0,5;1.062;hop", "row 2: end is '1.062', where '.' could mark"),
+        (CLEAN.replace("62", "1:75"), "row 2: end is '1:75'"),
+        (CLEAN.replace("a cat", "#REF!"), "row 3: the sentence is the spreadsheet's error"),
         (CLEAN.splitlines()[0], "no rows below its header"),
     ],
 )
@@ -100,3 +105,45 @@ def test_prepare_lists_every_problem_at_once(table, tmp_path):
         "twin could be x/twin.mp4 or y/twin.mp4",
     ]
     assert (dataset.videos["good"].file, len(dataset.clips)) == ("x/Good.mp4", 5)
+
+
+@pytest.mark.parametrize(
+    ("times", "span"),
+    [
+        ('"0,5","1,062"', (0.5, 1.062)),
+        ('1.062,"1,234.5"', (1.062, 1234.5)),
+        ("1:02.3,1:02:03.5", (62.3, 3723.5)),
+    ],
+)
+def test_the_other_times_settle_what_a_mark_means(table, times, span):
+    assert read_table(table(f"video,start,end,sentence\na,{times},hop"), "grounding").queries[0].spans == (
+        span,
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "task"),
+    [
+        ("Caption", "grounding"),
+        ("CLASS", "events"),
+        ("label,description", "events"),
+        ("sentence,category", "grounding"),
+    ],
+)
+def test_the_columns_give_the_task(table, columns, task):
+    assert table_task(table(f"video,start,end,{columns}")) == task
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"), [("label,sentence", "choose with --task"), ("note", "needs a column")]
+)
+def test_columns_that_leave_the_task_open_are_refused(table, columns, message):
+    with pytest.raises(InputError, match=message):
+        table_task(table(f"video,start,end,{columns}"))
+
+
+def test_every_spelling_of_a_file_is_one_clip(table, tmp_path):
+    noise_clip(tmp_path / "videos" / "day" / "007.mp4", 3, seed=0)
+    rows = "7,0,1,dog\nDAY/007,1,2,cat\nC:\\Users\\me\\videos\\day\\007.mp4,2,3,Dog."
+    (clip,) = prepare_dataset([table(f"video,start,end,label\n{rows}")], tmp_path / "videos", "events").clips
+    assert clip.events == (Event("dog", (0, 1)), Event("cat", (1, 2)), Event("dog", (2, 3)))

@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import splits
+from momentgraph.cli import splits, workspace
 from momentgraph.errors import InputError
 
 EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
 Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(workspace.app)
 app.add_typer(splits.app, name="splits")
 
 

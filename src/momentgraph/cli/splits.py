@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from momentgraph.cli.options import AsJson
 from momentgraph.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def make(
 @app.command()
 def audit(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds train.json and the test splits.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a PNG, SVG or PDF.")] = None,
 ) -> None:
     """Measure the overlap, novelty and blind baselines of any splits, the published ones too."""

@@ -53,6 +53,14 @@ def annotation_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
+def is_table(file: Path) -> bool:
+    """Spreadsheets save tab-separated text as .txt, which is also the ending of Charades-STA's files."""
+    if file.suffix.lower() == ".txt":
+        content = file.read_bytes()
+        return b"\t" in content and b"##" not in content
+    return file.suffix.lower() not in READERS
+
+
 def _split_files(folder: Path) -> list[Path]:
     visible = sorted(folder.glob("[!.]*"))
     files = [file for file in visible if file.suffix.lower() in (*READERS, ".csv") and _split_in_name(file)]
@@ -67,10 +75,7 @@ def _split_in_name(file: Path) -> str | None:
 
 
 def _read_file(file: Path, split: str | None) -> Dataset:
-    if reader := READERS.get(file.suffix.lower()):
-        dataset = reader(file)
-    else:
-        dataset = read_table(file, task="grounding")
+    dataset = read_table(file, task="grounding") if is_table(file) else READERS[file.suffix.lower()](file)
     queries = tuple(replace(query, split=query.split or split) for query in dataset.queries)
     return replace(dataset, queries=queries)
 

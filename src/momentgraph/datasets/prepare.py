@@ -28,6 +28,11 @@ def read_annotations(paths: Sequence[Path], task: str) -> Dataset:
     return read_table(paths[0], task)
 
 
+def find_videos(dataset: Dataset, folder: Path) -> Dataset:
+    is_fixed = all(video.is_fixed_length for video in dataset.videos.values())
+    return (locate_preprocessed if is_fixed and is_preprocessed(folder) else locate_videos)(dataset, folder)
+
+
 def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) -> Dataset:
     """All that `prepare_dataset` depends on, found without opening a video."""
     dataset = read_annotations(annotations, task)
@@ -35,10 +40,7 @@ def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) 
         return dataset
     if not videos.is_dir():
         raise InputError(f"{videos} is not a folder; set `videos` to the folder that holds the videos")
-    is_fixed = all(video.is_fixed_length for video in dataset.videos.values())
-    located = (locate_preprocessed if is_fixed and is_preprocessed(videos) else locate_videos)(
-        dataset, videos
-    )
+    located = find_videos(dataset, videos)
     if all(video.problem for video in located.videos.values()):
         example = next(iter(located.videos.values()))
         raise InputError(f"{videos} holds none of the annotated videos: {example.id} {example.problem}")

@@ -18,6 +18,10 @@ class Video:
     sound_file: str | None = None  # where the sound is kept apart, and `file` is a folder of frames
     is_fixed_length: bool = False  # the annotations' duration holds, whatever the file's
 
+    @property
+    def complaint(self) -> str:
+        return f"{self.file or self.id} {self.problem}"
+
 
 @dataclass(frozen=True)
 class Query:

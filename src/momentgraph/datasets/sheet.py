@@ -1,85 +1,120 @@
-"""Cells out of a delimited text file, as people save them."""
+"""Named cells out of a table, as people save it."""
 
-import csv
-import io
 import re
-from collections.abc import Collection, Mapping
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+from momentgraph.datasets.grids import Grid, read_grids
+from momentgraph.datasets.times import decimal_marks, read_seconds
 from momentgraph.errors import InputError
 
-SEPARATORS = ",;\t|"
+Columns = Mapping[str, Collection[str]]  # the other names that each column goes by
+
 ROWS_ABOVE_HEADER = 20
-TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(-?(?:\d+[.,]?\d*|\.\d+)(?:e[-+]?\d{1,2})?) ?s?", re.IGNORECASE)
+TIME_COLUMNS = ("start", "end", "duration")
+REMARK = re.compile(r"[(\[](.*)[)\]]")
+OTHER_UNITS = re.compile(r"(?:in )?(?:ms|msecs?|milli\w*|m|mins?|minutes?|h|hours?|hh?:mm|frames?)", re.I)
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
 @dataclass(frozen=True)
 class Row:
     origin: str  # file and row number, as a spreadsheet shows it
     cells: dict[str, str]  # by canonical column name
-    separator: str
-    has_extra_cells: bool
+    decimal_mark: str
+    stray_separator: str | None  # set where the row has more cells than the header
 
     def seconds(self, column: str) -> float:
-        """Read `12.5`, `12,5` or `1:02:03.5`."""
-        text = self.cells[column]
-        if not (match := TIME.fullmatch(text)) or (":" in text and "-" in text):
-            raise ValueError(f"{column} is {text!r}; write seconds, such as 12.5, or 1:02:03.5")
-        # Semicolons are the mark of a locale with decimal commas.
-        if self.separator != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-            raise ValueError(f"the comma in {column} {text!r} could mark decimals or thousands; use a point")
-        hours, minutes, seconds = match.groups(default="0")
-        return 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+        try:
+            return read_seconds(self.cells[column], self.decimal_mark)
+        except ValueError as error:
+            raise ValueError(f"{column} {error}") from None
 
 
-def read_rows(path: Path, columns: Mapping[str, Collection[str]], required: Collection[str]) -> list[Row]:
-    """The non-empty rows below the header. `columns` gives the other names that each column goes by."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        for separator in SEPARATORS:
-            table = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for number, header in zip(range(1, ROWS_ABOVE_HEADER + 2), table, strict=False):
-                positions = _find_columns(path, header, columns)
-                if positions.keys() >= set(required):
-                    table = csv.reader(
-                        io.StringIO(text),
-                        delimiter=separator,
-                        skipinitialspace=True,
-                        strict=separator != "\t",
-                    )
-                    return [
-                        _row(f"{path.name} row {row_number}", cells, positions, len(header), separator)
-                        for row_number, cells in enumerate(table, 1)
-                        if row_number > number and "".join(cells).strip() and cells != header
-                    ]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
-    except csv.Error as error:
-        raise InputError(f"{path}, line {table.line_num}: {error}; check the quotation marks") from None
-    raise InputError(f"{path} has no header row with the columns {', '.join(required)}")
+@dataclass(frozen=True)
+class Header:
+    grid: Grid
+    number: int
+    cells: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        """Without letter case, punctuation or remarks, so that `Start time (s)` is `starttime`."""
+        return [re.sub(r"[\W_]", "", REMARK.sub("", cell)).lower() for cell in self.cells]
+
+    def positions(self, column: str, aliases: Collection[str]) -> list[int]:
+        accepted = [column] if column in self.names else aliases
+        return [position for position, name in enumerate(self.names) if name in accepted]
 
 
-def _find_columns(path: Path, header: list[str], columns: Mapping[str, Collection[str]]) -> dict[str, int]:
-    names = [re.sub(r"\(.*\)|[\W_]", "", cell).lower() for cell in header]
+def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[Row]:
+    """The non-empty rows below the header."""
+    header = find_header(path, {column: columns[column] for column in required})
+    grid, positions, width = header.grid, _positions(path, header, columns), len(header.cells)
+    body = {
+        number: [_clean(cell) for cell in cells] + [""] * width
+        for number, cells in enumerate(grid.rows(), 1)
+        if number > header.number and cells != header.cells and _clean("".join(cells))
+    }
+    times = (row[positions[name]] for row in body.values() for name in TIME_COLUMNS if name in positions)
+    # Where the times leave it open, semicolons are the mark of a locale with decimal commas.
+    marks = decimal_marks(times) or {"," if grid.separator == ";" else "."}
+    return [
+        Row(
+            f"{grid.name} row {number}",
+            {column: row[position] for column, position in positions.items()},
+            max(marks),  # a point, where both occur
+            grid.separator if any(row[width:]) else None,
+        )
+        for number, row in body.items()
+    ]
+
+
+def find_header(path: Path, required: Columns) -> Header:
+    """The first row that names every required column, which may lie below a title."""
+    lacking = [
+        (header, [column for column, aliases in required.items() if not header.positions(column, aliases)])
+        for header in _candidates(path)
+    ]
+    by_sheet = {header.grid.name: header for header, missing in reversed(lacking) if not missing}
+    if len(by_sheet) > 1:
+        sheets = " and ".join(name.removeprefix(f"{path.name}, ").rstrip(",") for name in reversed(by_sheet))
+        raise InputError(f"{path}: {sheets} could each be the table; merge them, or hide all but one")
+    if by_sheet:
+        return next(iter(by_sheet.values()))
+    message = f"{path} has no header row with the columns {', '.join(required)}"
+    if near := [(header, missing) for header, missing in lacking if len(missing) < len(required)]:
+        header, missing = min(near, key=lambda pair: len(pair[1]))
+        message += f"; row {header.number} lacks {' and '.join(missing)}"
+    raise InputError(message)
+
+
+def _candidates(path: Path) -> Iterator[Header]:
+    for grid in read_grids(path):
+        try:
+            for number, cells in enumerate(islice(grid.top, ROWS_ABOVE_HEADER + 1), 1):
+                yield Header(grid, number, cells)
+        except InputError:
+            continue  # under the wrong separator, one quotation mark can swallow the file
+
+
+def _positions(path: Path, header: Header, columns: Columns) -> dict[str, int]:
     positions = {}
     for column, aliases in columns.items():
-        accepted = [column] if column in names else aliases
-        found = [position for position, name in enumerate(names) if name in accepted]
+        found = header.positions(column, aliases)
         if len(found) > 1:
-            rivals = " and ".join(repr(header[position]) for position in found)
+            rivals = " and ".join(repr(header.cells[position]) for position in found)
             raise InputError(f"{path}: both {rivals} could be the {column} column; name just one {column!r}")
         if found:
-            unit = re.search(r"\((.*)\)", header[found[0]])
-            if unit and re.fullmatch(r"ms|milli.*|min.*|frames?", unit[1], re.IGNORECASE):
-                raise InputError(f"{path}: column {header[found[0]]!r} must be in seconds")
+            unit = REMARK.search(header.cells[found[0]])
+            if column in TIME_COLUMNS and unit and OTHER_UNITS.fullmatch(unit[1].strip()):
+                raise InputError(f"{path}: column {header.cells[found[0]]!r} must be in seconds")
             positions[column] = found[0]
     return positions
 
 
-def _row(origin: str, cells: list[str], positions: dict[str, int], width: int, separator: str) -> Row:
-    padded = cells + [""] * width
-    named = {column: padded[position].strip() for column, position in positions.items()}
-    return Row(origin, named, separator, has_extra_cells=bool("".join(cells[width:]).strip()))
+def _clean(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).translate(INVISIBLE).strip()

@@ -5,10 +5,10 @@ from dataclasses import replace
 from momentgraph.datasets.records import Dataset, Span
 
 
-def check_spans(dataset: Dataset) -> Dataset:
+def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     """Drop spans that are reversed, empty or wholly outside the video, and clip the rest to it.
 
-    Each change is listed in `problems`. A query left without a span is dropped.
+    Each change beyond `rounding_seconds` is listed in `problems`. A query left without a span is dropped.
     """
     problems = list(dataset.problems)
 
@@ -20,7 +20,7 @@ def check_spans(dataset: Dataset) -> Dataset:
             reason = "does not end after it starts" if span[0] >= span[1] else f"lies outside {video}"
             problems.append(f"{subject} {reason}; dropped")
             return None
-        if (start, end) != span:
+        if max(start - span[0], span[1] - end) > rounding_seconds:
             problems.append(f"{subject} reaches outside {video}; clipped to {start:g} to {end:g} s")
         return start, end
 

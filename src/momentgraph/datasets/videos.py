@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from momentgraph.datasets.records import Dataset, Video
+from momentgraph.datasets.records import Clip, Dataset, Video
 from momentgraph.datasets.spans import check_spans
 from momentgraph.errors import InputError, MediaError
 from momentgraph.files import file_sha256
@@ -14,28 +14,32 @@ from momentgraph.progress import track
 
 # ActivityNet puts `v_` before the id, and VGGSound the start time after it.
 YOUTUBE_NAME = re.compile(r"(?:v_)?([\w-]{11})(?:_\d{6})?")
+ROUNDING_SECONDS = 0.05  # an end written to one decimal may pass the video's by this much
 
 
 def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
     """Give each video its file and content hash, or the reason why it has none.
 
-    A name that is no id is tried in any letter case, as the end of a path, and as a YouTube id.
+    A name that is no id is tried in any letter case, as either end of a path, as a YouTube id, and as a
+    number whose leading zeros a spreadsheet has dropped.
     """
     by_id = list_media(folder)
-    by_ending: dict[str, list[str]] = defaultdict(list)
+    by_ending, by_youtube_id, by_number = (defaultdict[str, list[str]](list) for _ in range(3))
     for name, files in by_id.items():
-        # Tables often name videos from one folder up.
+        # Tables often name videos from a folder further up, on this machine or on another.
         parts = f"{folder.absolute().name}/{name}".casefold().split("/")
         for first in range(len(parts)):
             by_ending["/".join(parts[first:])] += files
-    by_youtube_id: dict[str, list[str]] = defaultdict(list)
-    for name, files in by_id.items():
         if match := YOUTUBE_NAME.fullmatch(name.rpartition("/")[2]):
             by_youtube_id[match[1]] += files
+        if parts[-1].isdecimal():
+            by_number[str(int(parts[-1]))] += files
 
     def locate(video: Video) -> Video:
-        files = by_id.get(video.id) or by_ending[video.id.casefold()] or by_youtube_id[video.id]
-        files = files or by_youtube_id[video.id.removeprefix("v_")]
+        _, is_longer, below = video.id.casefold().rpartition(top := f"/{folder.absolute().name.casefold()}/")
+        files = by_id.get(video.id) or by_ending[top[1:] + below if is_longer else video.id.casefold()]
+        files = files or by_youtube_id[video.id] or by_youtube_id[video.id.removeprefix("v_")]
+        files = files or by_number[video.id]
         if len(files) != 1:
             return replace(video, problem=f"could be {' or '.join(files)}" if files else "has no file")
         try:
@@ -43,7 +47,23 @@ def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
         except OSError as error:
             return replace(video, problem=f"cannot be read: {error.strerror}")
 
-    return replace(dataset, videos={name: locate(video) for name, video in dataset.videos.items()})
+    return _merge_clips(replace(dataset, videos={name: locate(v) for name, v in dataset.videos.items()}))
+
+
+def _merge_clips(dataset: Dataset) -> Dataset:
+    """Two spellings of one file are one clip. Apart, each would call the other's events background."""
+    merged: dict[object, Clip] = {}
+    videos = dict(dataset.videos)
+    for clip in dataset.clips:
+        video = dataset.videos[clip.video]
+        # Across splits they stay apart, for the split stage to refuse.
+        first = merged.setdefault(key := (video.file or video.id, video.group, clip.split), clip)
+        if first is not clip:
+            events = sorted({*first.events, *clip.events}, key=lambda event: (event.span, event.label))
+            labels = sorted({*first.labels, *clip.labels})
+            merged[key] = replace(first, labels=tuple(labels), events=tuple(events))
+            del videos[clip.video]
+    return replace(dataset, videos=videos, clips=tuple(merged.values()))
 
 
 def hash_folder(folder: Path) -> dict[str, str]:
@@ -77,5 +97,6 @@ def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) ->
         return video if video.is_fixed_length else replace(video, duration_seconds=media.duration_seconds)
 
     videos = {video.id: measure(video) for video in track(dataset.videos.values(), "checking videos")}
-    problems = [f"{video.file or video.id} {video.problem}" for video in videos.values() if video.problem]
-    return check_spans(replace(dataset, videos=videos, problems=(*problems, *dataset.problems)))
+    problems = [video.complaint for video in videos.values() if video.problem]
+    measured = replace(dataset, videos=videos, problems=(*problems, *dataset.problems))
+    return check_spans(measured, ROUNDING_SECONDS)

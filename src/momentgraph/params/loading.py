@@ -1,5 +1,6 @@
 """Reading params.yaml, and refusing what cannot work before anything is encoded."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, get_args
 import yaml
 
 from momentgraph.errors import InputError, bullet_list
-from momentgraph.extractors.catalogue import BoundAudioSettings
+from momentgraph.extractors.catalogue import BoundAudioSettings, ClapSettings, ImageBindSettings
 from momentgraph.extractors.settings import ExtractorSettings, ModelSource, Role
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan, find_extractor, find_model
 from momentgraph.params.presets import presets
@@ -17,6 +18,13 @@ from momentgraph.params.sections import Params, overlay, validate
 PARAMS = Path("params.yaml")
 # Names become parts of paths, stage names and command lines.
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]*")
+PATH_KEYS = ("videos", "annotations", "pool", "weights", "path", "labels")
+SOUND_ENCODERS = (
+    "Events need an audio-text encoder. ImageBind is used if its weights are in the cache: download "
+    "https://dl.fbaipublicfiles.com/imagebind/imagebind_huge.pth (4.8 GB, non-commercial licence) to "
+    f"{ImageBindSettings().weights}. Otherwise CLAP is, which comes from "
+    f"https://huggingface.co/{ClapSettings().weights} on first use."
+)
 
 
 def _read_sections(path: Path) -> dict[str, Any]:
@@ -43,9 +51,36 @@ def named_extractor(name: str, weights: str | Path | None = None) -> ExtractorSe
     return find_extractor(name, entries)
 
 
+def ready_event_extractors() -> dict[str, str]:
+    """The paper's encoder if its weights have been fetched, and otherwise two that download by themselves."""
+    if Path(ImageBindSettings().weights).exists():
+        return {"visual": "imagebind", "audio": "imagebind"}
+    return {"visual": "xclip", "audio": "clap"}
+
+
+def _anchor_paths(sections: dict[str, Any]) -> dict[str, Any]:
+    """A queued experiment runs in a copy that holds only tracked files, so paths lead to the original."""
+    origin = Path(os.environ.get("DVC_ROOT", ".")).resolve()
+    if not Path.cwd().resolve().is_relative_to(origin / ".dvc"):
+        return sections
+
+    def anchor(value: object) -> object:
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        is_left_behind = isinstance(value, str) and value and not Path(value).is_file()
+        return str(origin / str(value)) if is_left_behind and (origin / str(value)).exists() else value
+
+    named = [sections.get(name) for name in ("datasets", "extractors")]
+    entries = [entry for section in named if isinstance(section, dict) for entry in section.values()]
+    for entry in (*entries, sections.get("parser"), sections.get("word_vectors")):
+        if isinstance(entry, dict):
+            entry.update({key: anchor(entry[key]) for key in PATH_KEYS if key in entry})
+    return sections
+
+
 def load_plans(path: Path = PARAMS) -> dict[str, Plan]:
     """A checked plan for each selected data set."""
-    params = validate(Params, _read_sections(path))
+    params = validate(Params, _anchor_paths(_read_sections(path)))
     # An entry may change one that only a preset defines.
     extractors = overlay(*(preset.extractors for preset in presets().values()), params.extractors)
     for name in params.extractors:  # a misspelt entry would otherwise be passed over

@@ -15,11 +15,13 @@ from momentgraph.grounding.settings import BLIND_MODELS
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
 from momentgraph.report.published import PUBLISHED
 from momentgraph.sources import code_hashes
+from momentgraph.workspace.definition import require_current_pipeline
 
 Stamp = dict[str, object]
 
 
 def run(plans: list[Plan]) -> None:
+    require_current_pipeline()
     stamps = {f"{plan.name}/{name}": stamp for plan in plans for name, stamp in _stamps(plan)}
     tables = {plan.name: (plan.runs, plan.compare_with, plan.settings.preset) for plan in plans}
     stamps["report"] = _stamp("report", tables=tables, published=content_sha256(PUBLISHED))
