@@ -47,7 +47,8 @@ class Clip(Extractor[HubSource]):
 
     def tower(self, role: str) -> Tower:
         if role == "text":
-            return Tower(Text(), self._tokens, self._text_network, cpu_batch=256, gpu_batch=2048)
+            # A single question pays for a whole padded batch.
+            return Tower(Text(), self._tokens, self._text_network, cpu_batch=64, gpu_batch=2048)
         return Tower(Pictures(), self._picture, self._picture_network, cpu_batch=8, gpu_batch=128)
 
     def load(self) -> Any:
