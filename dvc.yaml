@@ -98,7 +98,9 @@ stages:
       cmd: momentgraph stage train ${item.dataset} ${item.model} ${item.seed}
       outs:
         - &model data/models/${item.dataset}/${item.model}/seed-${item.seed}
-        - data/curves/${item.dataset}/${item.model}/seed-${item.seed}
+        - data/curves/${item.dataset}/${item.model}/seed-${item.seed}/metrics.json
+      plots:
+        - data/curves/${item.dataset}/${item.model}/seed-${item.seed}/plots: {x: step, x_label: epoch}
     deps:
       - &train-stamp data/stamps/${item.dataset}/train-${item.model}.json
       - &annotations data/prepared/${item.dataset}/annotations.json
@@ -210,8 +212,8 @@ stages:
       outs: ["data/scores/${item}/blind.json"]
 
   report:
-    desc: Write each task's tables.
+    desc: Write the tables and the page.
     cmd: momentgraph stage report
-    # One stage cannot list a matrix's outputs, so this one depends on their folder.
-    deps: [data/stamps/report.json, data/scores]
+    # One stage cannot list a matrix's outputs, so this one depends on their folders.
+    deps: [data/stamps/report.json, data/scores, data/curves, data/splits, data/prepared]
     outs: [data/report]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 DATA = Path("data")
 STAMPS, SCORES, REPORT = DATA / "stamps", DATA / "scores", DATA / "report"
+CURVES, PREPARED, SPLITS = DATA / "curves", DATA / "prepared", DATA / "splits"
+PAGE = REPORT / "index.html"
 
 
 def demo(dataset: str) -> Path:
@@ -12,15 +14,15 @@ def demo(dataset: str) -> Path:
 
 
 def annotations(dataset: str) -> Path:
-    return DATA / "prepared" / dataset / "annotations.json"
+    return PREPARED / dataset / "annotations.json"
 
 
 def manifest(dataset: str) -> Path:
-    return DATA / "prepared" / dataset / "videos.json"
+    return PREPARED / dataset / "videos.json"
 
 
 def problems(dataset: str) -> Path:
-    return DATA / "prepared" / dataset / "problems.txt"
+    return PREPARED / dataset / "problems.txt"
 
 
 def sound_map(dataset: str) -> Path:
@@ -32,11 +34,11 @@ def parses(dataset: str) -> Path:
 
 
 def splits(dataset: str) -> Path:
-    return DATA / "splits" / dataset / "splits.json"
+    return SPLITS / dataset / "splits.json"
 
 
 def audit(dataset: str) -> Path:
-    return DATA / "splits" / dataset / "audit.json"
+    return SPLITS / dataset / "audit.json"
 
 
 def features(dataset: str, role: str) -> Path:
@@ -71,7 +73,7 @@ class Run(NamedTuple):
 
     @property
     def curves(self) -> Path:
-        return self._below(DATA / "curves")
+        return self._below(CURVES)
 
     @property
     def metrics(self) -> Path:

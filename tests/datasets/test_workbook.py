@@ -48,6 +48,12 @@ def test_minutes_and_seconds_that_excel_took_for_hours_and_minutes_are_refused(t
         moments(book, tmp_path)
 
 
+def test_a_formula_saved_without_its_value_is_not_taken_for_an_empty_cell(tmp_path):
+    workbook(["video", "start", "end", "label"], ["a", "=1+1", "=2+2", "dog"]).save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"row 2: start is '=1\+1'"):
+        read_table(tmp_path / "a.xlsx", "events")
+
+
 def test_of_two_tables_neither_is_chosen_silently(tmp_path):
     book = workbook(HEADER, ["a", 0, 1, "hop"])
     older = book.create_sheet("Older")

@@ -2,11 +2,16 @@
 
 import csv
 import json
+import shutil
+from copy import copy
+from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
 
 from momentgraph import score_events, score_grounding
+from momentgraph.files import cache_folder, file_sha256
 from tests.support.workspace import Workspace
 
 
@@ -95,7 +100,12 @@ def test_only_what_changed_runs_again(demo):
     assert demo.repro() == {"stamp", "report", *visa}
 
 
-def test_real_clips_reach_event_scores_with_imagebind(tmp_path, shared_data, tiny_imagebind):
+@pytest.fixture(scope="module")
+def real(tmp_path_factory, shared_data, tiny_imagebind):
+    """Its videos, table and weights lie outside it, behind relative paths."""
+    tmp_path = tmp_path_factory.mktemp("real")
+    (tmp_path / "clips").symlink_to(shared_data / "av_clips")
+    checksum = file_sha256(Path(shutil.copy(tiny_imagebind, tmp_path / "imagebind.pth")))
     labels = json.loads((shared_data / "av_clips" / "labels.json").read_text())
     rows = [("video", "start", "end", "label", "split"), ("lost", 0, 5, "electric shaver", "test")]
     for video, entry in labels.items():
@@ -109,14 +119,75 @@ def test_real_clips_reach_event_scores_with_imagebind(tmp_path, shared_data, tin
         {
             "events": {"datasets": ["av"], "models": ["background", "hschg"]},
             "grounding": {"datasets": [], "models": []},
-            "datasets": {"av": {"videos": shared_data / "av_clips", "annotations": tmp_path / "events.csv"}},
-            "extractors": {"imagebind": {"weights": tiny_imagebind}},
+            "datasets": {"av": {"videos": "../clips", "annotations": "../events.csv"}},
+            "extractors": {"imagebind": {"weights": "../imagebind.pth", "sha256": checksum}},
             "models": {},
         },
     )
     workspace.repro()
+    workspace.commit()
+    return workspace
+
+
+def test_real_clips_reach_event_scores_with_imagebind(real):
     # The test clips hold 6 and 10 seconds of background, and the lost one is a miss.
-    background = workspace.metrics("av", "background")["test"]["unseen"]
+    background = real.metrics("av", "background")["test"]["unseen"]
     assert (background["acc"], background["covered"], background["items"]) == (pytest.approx(160 / 3), 2, 3)
-    assert workspace.metrics("av", "hschg")["test"]["total"]["covered"] == 2
-    assert "2 of 3" in (workspace.folder / "data/report/events.md").read_text()
+    assert real.metrics("av", "hschg")["test"]["total"]["covered"] == 2
+    assert "2 of 3" in (real.folder / "data/report/events.md").read_text()
+
+
+def test_queued_seeds_find_outside_videos_and_encode_nothing(real):
+    encoded = cached_features()
+    for seed in (1, 2):
+        changes = "-S", f"seeds=[{seed}]", "-S", "events.models=[background]"
+        real.run("dvc", "exp", "run", "--queue", "--name", f"seed-{seed}", *changes)
+    real.run("dvc", "exp", "run", "--run-all")
+    before, after = (
+        yaml.safe_load(real.run("git", "show", f"{name}:dvc.lock"))
+        for name in ("HEAD", revision(real, "seed-2"))
+    )
+    assert after["stages"]["extract-audio@av"] == before["stages"]["extract-audio@av"]
+    assert cached_features() == encoded
+    assert (
+        json.loads(real.run("dvc", "params", "diff", "--json", "seed-1", "seed-2"))["params.yaml"]["seeds"][
+            "new"
+        ]
+        == "[2]"
+    )
+    scores = json.loads(real.run("dvc", "metrics", "diff", "--json", "seed-1", "seed-2"))
+    for seed, side in ((1, "old"), (2, "new")):
+        accuracy = scores[f"data/scores/av/background/seed-{seed}/metrics.json"]["test.unseen.acc"][side]
+        assert accuracy == pytest.approx(160 / 3)
+
+
+def revision(workspace, experiment):
+    return workspace.run(
+        "git", "for-each-ref", "--format=%(objectname)", f"refs/exps/*/*/{experiment}"
+    ).strip()
+
+
+def cached_features():
+    return {file: file.stat().st_mtime_ns for file in (cache_folder() / "features").rglob("*.npz")}
+
+
+def test_dvc_plots_each_epochs_validation_score(real):
+    plots = json.loads(real.run("dvc", "plots", "show", "--json", "--split"))
+    (plot,) = plots["data"]["data/curves/av/hschg/seed-0/plots/metrics/validation.tsv"]
+    assert "errors" not in plots
+    assert len(plot["anchor_definitions"]["<DVC_METRIC_DATA>"]) >= 10
+
+
+def test_a_clone_pulls_and_evaluates_without_the_weights(real, tmp_path, empty_cache):
+    real.run("dvc", "remote", "add", "--local", "--default", "folder", str(tmp_path / "remote"))
+    real.run("dvc", "push")
+    clone = copy(real)
+    clone.folder = tmp_path / "clone"
+    real.run("git", "clone", ".", str(clone.folder))
+    for name in ("clips", "events.csv"):  # and no imagebind.pth
+        (tmp_path / name).symlink_to(real.folder.parent / name)
+    clone.run("dvc", "remote", "add", "--local", "--default", "folder", str(tmp_path / "remote"))
+    clone.run("dvc", "pull")
+    clone.edit("stages/evaluate.py")
+    assert clone.repro() == {"stamp", "evaluate-events@av-background-0", "evaluate-events@av-hschg-0"}
+    assert clone.metrics("av", "hschg") == real.metrics("av", "hschg")

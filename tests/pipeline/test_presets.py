@@ -1,4 +1,4 @@
-"""The benchmarks' presets. The stages run in this process, in dvc.yaml's order, to save their start-up."""
+"""The benchmarks' presets. The stages run in this process, to save their start-up."""
 
 import functools
 import http.server
@@ -8,10 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 
 from momentgraph import downloads, open_features
-from momentgraph.cli.main import stage
 from momentgraph.datasets.prepare import prepare_dataset, read_annotations
 from momentgraph.errors import InputError
 from momentgraph.language.parsing import parse_sentences
@@ -22,21 +20,9 @@ from momentgraph.splits.settings import SplitSettings
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
 from tests.support import benchmark_trees
 from tests.support.media import noise_clip
+from tests.support.workspace import run_stages
 
 FOLDERS = {"ov-avebench": "ov_avebench", "charades-cg": "charades_cg", "activitynet-cg": "activitynet_cg"}
-STAGES = {
-    "events": ["prepare", "split", "extract visual", "extract audio", "embed visual", "embed audio"],
-    "grounding": [
-        "prepare",
-        "parse",
-        "split",
-        "extract visual",
-        "extract actions",
-        "extract objects",
-        "embed visual",
-        "words",
-    ],
-}
 
 
 @pytest.fixture
@@ -44,17 +30,7 @@ def run(tmp_path, monkeypatch):
     def report(task, models, dataset, /, **params):
         monkeypatch.chdir(tmp_path)
         params |= {task: {"datasets": ["it"], "models": models}, "datasets": {"it": dataset}}
-        Path("params.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(params, default=str))))
-        stage("stamp")
-        for line in [
-            *STAGES[task],
-            *(f"{name} {model} 0" for model in models for name in ("train", "evaluate")),
-        ]:
-            name, *arguments = line.split()
-            stage(name, ["it", *arguments])
-        if task == "grounding":
-            stage("blind", ["it"])
-        stage("report")
+        run_stages(tmp_path, params)
         return Path(f"data/report/{task}.md").read_text()
 
     return report

@@ -48,7 +48,7 @@ def test_the_decoder_reaches_extraction(workspace):
         "g/extract-actions",
         "g/extract-objects",
     }
-    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected | {"e/bind"}
+    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected | {"e/bind", "report"}
 
 
 def test_weights_replaced_in_place_reach_their_extractor(workspace):
@@ -77,7 +77,7 @@ def test_a_replaced_video_reaches_prepare(workspace, tmp_path):
     }
 
 
-def test_placement_reaches_nothing(workspace, tmp_path):
+def test_placement_reaches_only_the_pages_links(workspace, tmp_path):
     def move_files():
         workspace.params["datasets"]["e"]["videos"] = shutil.copytree(
             tmp_path / "videos", tmp_path / "elsewhere"
@@ -85,10 +85,9 @@ def test_placement_reaches_nothing(workspace, tmp_path):
         weights = workspace.params["extractors"]["imagebind"]
         weights["weights"] = shutil.move(weights["weights"], tmp_path / "moved.pth")
 
-    assert (
-        moved_by(workspace, move_files, MOMENTGRAPH_WORKERS="7", MOMENTGRAPH_CACHE=str(tmp_path / "cache"))
-        == set()
-    )
+    assert moved_by(
+        workspace, move_files, MOMENTGRAPH_WORKERS="7", MOMENTGRAPH_CACHE=str(tmp_path / "cache")
+    ) == {"report"}
 
 
 def test_stamping_loads_no_heavy_library():

@@ -6,25 +6,49 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import yaml
 
+from momentgraph.cli.main import stage
+from momentgraph.params.loading import load_plans
+from momentgraph.params.plan import USUAL_EXTRACTORS
+from momentgraph.workspace.creating import create_workspace
+
 CHECKOUT = Path(__file__).parents[2]
+
+
+def write_params(folder, params):
+    (folder / "params.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(params, default=str))))
+
+
+def run_stages(folder, params):
+    """The whole pipeline in dvc.yaml's order, but in this process, to save each stage's start-up."""
+    write_params(folder, params)
+    with chdir(folder):
+        stage("stamp")
+        for plan in load_plans().values():
+            extract = [f"extract {role}" for role in USUAL_EXTRACTORS[plan.task]]
+            if plan.task == "events":
+                lines = ["split", "bind", *extract, "embed visual", "embed audio"]
+            else:
+                lines = ["parse", "split", *extract, "embed visual", "words", "blind"]
+            runs = [f"{name} {run.model} {run.seed}" for run in plan.runs for name in ("train", "evaluate")]
+            for name, *arguments in map(str.split, ["demo", "prepare", *lines, *runs]):
+                stage(name, [plan.name, *arguments])
+        stage("report")
 
 
 class Workspace:
     def __init__(self, folder, params):
         self.folder, self.package = folder / "work", folder / "src" / "momentgraph"
         shutil.copytree(CHECKOUT / "src" / "momentgraph", self.package)
-        self.folder.mkdir()
-        shutil.copy(CHECKOUT / "dvc.yaml", self.folder)
+        create_workspace(self.folder, params=None, videos=None)  # with no commit, as a user's starts
         self.params = yaml.safe_load((CHECKOUT / "params.yaml").read_text()) | params
 
     def run(self, *command, **environment):
-        (self.folder / "params.yaml").write_text(
-            yaml.safe_dump(json.loads(json.dumps(self.params, default=str)))
-        )
+        write_params(self.folder, self.params)
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         environment = os.environ | {"PATH": path, "PYTHONPATH": str(self.package.parent)} | environment
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
@@ -33,11 +57,13 @@ class Workspace:
 
     def repro(self, **environment):
         """The names of the stages that ran."""
-        if not (self.folder / ".dvc").exists():
-            self.run("git", "init")  # and no commit, as in a user's new folder
-            self.run("dvc", "init")
-            shutil.copy(CHECKOUT / ".dvc" / "config", self.folder / ".dvc" / "config.local")
         return set(re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", **environment)))
+
+    def commit(self):
+        for key, value in (("user.name", "Test"), ("user.email", "test@example.com")):
+            self.run("git", "config", key, value)
+        self.run("git", "add", ".")
+        self.run("git", "commit", "-m", "Run the pipeline")
 
     def stamps(self, **environment):
         self.run("momentgraph", "stage", "stamp", **environment)

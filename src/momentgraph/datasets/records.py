@@ -65,3 +65,7 @@ class Dataset:
     clips: tuple[Clip, ...] = ()
     problems: tuple[str, ...] = ()  # one line for each row or video that was changed, dropped or unusable
     notes: tuple[str, ...] = ()  # what every table of results must say about these data
+
+    @property
+    def items(self) -> list[Query | Clip]:
+        return [*self.queries, *self.clips]

@@ -16,16 +16,24 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet. A formula gives the value that was saved with it."""
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # they are about styles
         try:
-            book = load_workbook(file, data_only=True)
+            values, formulas = load_workbook(file, data_only=True), load_workbook(file)
         except Exception:  # the archive, its XML and openpyxl each raise their own
             raise InputError(
                 f"{path} is damaged, has a password or is no workbook; save it as .xlsx"
             ) from None
-    return {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
+    return {sheet.title: _rows(sheet, formulas[sheet.title]) for sheet in visible}
 
 
-def _rows(sheet: Any) -> list[list[str]]:
-    rows = [[_text(cell) for cell in row] for row in sheet.iter_rows(min_row=1, min_col=1)]
+def _rows(sheet: Any, formulas: Any) -> list[list[str]]:
+    # Programs save formulas without their values. Such a cell must not pass for an empty one.
+    rows = [
+        [
+            _text(formulas[cell.coordinate] if (cell.value, cell.data_type) == (None, "n") else cell)
+            for cell in row
+        ]
+        for row in sheet.iter_rows(min_row=1, min_col=1)
+    ]
     for merged in sheet.merged_cells.ranges:  # such as one video's name beside all its rows
         for row in rows[merged.min_row : merged.max_row]:
             row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]

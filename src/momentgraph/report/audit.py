@@ -1,14 +1,18 @@
 """An audit of splits as Markdown tables and as a plot."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from momentgraph.datasets.records import Dataset
 from momentgraph.files import atomic
-from momentgraph.report.markup import markdown_rows
+from momentgraph.report.markup import Table, markdown_rows
 from momentgraph.splits.audit import Audit
 from momentgraph.splits.novelty import NoveltyAudit, Spread
+from momentgraph.splits.records import TRAIN, Splits
+from momentgraph.splits.units import unit_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,10 +27,17 @@ NOVELTY_ROWS = {
     "sentence_in_train": "sentence also in train",
 }
 COUNT_COLUMNS = ("Split", "Videos", "Queries", "Empty or reversed", "Past the end", "Repeated rows")
+CLIP_COLUMNS = ("Split", "Clips", "Unusable", "Classes", "Not in train", "Content or group in another split")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
 
 
 def audit_markdown(audit: Audit) -> str:
+    parts = (markdown_rows(table.header, table.rows, table.text_columns) for table in audit_tables(audit))
+    return "\n\n".join([f"# Splits: {audit.source}", *parts]) + "\n"
+
+
+def audit_tables(audit: Audit) -> list[Table]:
+    """Each is titled with the splits' source."""
     tests = audit.novelty
     counts = [(split, *(f"{count:,}" for count in astuple(own))) for split, own in audit.counts.items()]
     overlaps = [(" and ".join(own.splits), f"{own.videos:,}", f"{own.rows:,}") for own in audit.overlaps]
@@ -35,7 +46,7 @@ def audit_markdown(audit: Audit) -> str:
         split: {name: _scores(by_split.get(split)) for name, by_split in audit.blind.items()}
         for split in tests
     }
-    parts = [f"# Splits: {audit.source}", _table(COUNT_COLUMNS, counts)]
+    parts = [_table(COUNT_COLUMNS, counts)]
     if audit.removed:
         parts.append(
             _table(("In no split", "Queries"), [(why, f"{n:,}") for why, n in audit.removed.items()])
@@ -45,7 +56,28 @@ def audit_markdown(audit: Audit) -> str:
         _table_by_split("% of queries", novelty),
         _table_by_split("Blind: R@1 at 0.5 / at 0.7 / mIoU", blind),
     ]
-    return "\n\n".join(parts) + "\n"
+    return [replace(table, title=audit.source) for table in parts]
+
+
+def clip_audit_table(dataset: Dataset, splits: Splits) -> Table:
+    """Events have no compositions to audit, only classes and videos."""
+    labels, units = {clip.id: clip.labels for clip in dataset.clips}, unit_names(dataset)
+    classes = {
+        split: {name for clip in own for name in labels[clip]} for split, own in splits.members.items()
+    }
+    sides = Counter(unit for own in splits.members.values() for unit in {units[clip] for clip in own})
+    rows = [
+        (
+            split,
+            f"{len(own):,}",
+            f"{sum(bool(dataset.videos[clip].problem) for clip in own):,}",
+            f"{len(classes[split]):,}",
+            f"{len(classes[split] - classes[TRAIN]):,}",
+            f"{sum(sides[units[clip]] > 1 for clip in own):,}",
+        )
+        for split, own in splits.members.items()
+    ]
+    return Table(splits.source, CLIP_COLUMNS, rows, text_columns=1)
 
 
 def _novelty_cells(own: NoveltyAudit) -> dict[str, str]:
@@ -67,13 +99,13 @@ def _scores(scores: Mapping[str, float] | None) -> str:
     return " / ".join(f"{scores[name]:.1f}" for name in ("r1_0.5", "r1_0.7", "miou")) if scores else "none"
 
 
-def _table_by_split(title: str, cells: Mapping[str, Mapping[str, str]]) -> str:
+def _table_by_split(title: str, cells: Mapping[str, Mapping[str, str]]) -> Table:
     names = next(iter(cells.values()), {})
     return _table((title, *cells), [(name, *(own[name] for own in cells.values())) for name in names])
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return markdown_rows(header, rows, text_columns=1)
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    return Table("", header, list(rows), text_columns=1)
 
 
 def plot_audit(audit: Audit, path: Path) -> None:

@@ -1,5 +1,6 @@
-"""Write each task's tables, as Markdown, LaTeX and CSV."""
+"""Write each task's tables, as Markdown, LaTeX and CSV, and the page."""
 
+from dataclasses import replace
 from typing import get_args
 
 from momentgraph import layout
@@ -7,6 +8,8 @@ from momentgraph.files import read_json, write_text
 from momentgraph.params.plan import Plan
 from momentgraph.progress import console
 from momentgraph.report.markup import Table, csv_text, latex, markdown
+from momentgraph.report.page.rendering import page_html
+from momentgraph.report.page.sections import Section, gather_section
 from momentgraph.report.published import published_records, published_table
 from momentgraph.report.results import Result
 from momentgraph.report.summary import summarise
@@ -15,8 +18,14 @@ from momentgraph.training.settings import Task
 
 
 def run(plans: list[Plan]) -> None:
+    sections, published = list[Section](), list[Table]()
     for task in get_args(Task):
-        _write_tables(task, [plan for plan in plans if plan.task == task and plan.runs])
+        own = [plan for plan in plans if plan.task == task and plan.runs]
+        sections += map(gather_section, own, _write_tables(task, own))
+        if any(plan.settings.preset for plan in own):
+            published.append(replace(published_table(task), title=f"Published figures for {task}"))
+    write_text(layout.PAGE, page_html(sections, published))
+    console.print(f"Open {layout.PAGE} in a browser.")
 
 
 def _write_tables(task: Task, plans: list[Plan]) -> list[Table]:

@@ -1,6 +1,7 @@
 """Write a small file for each later stage, with all that DVC cannot see: settings, code, weights, inputs.
 
-Stamps hold no paths, devices or library versions, so they are the same on every machine.
+Stamps hold no devices or library versions, so they are the same on every machine. The only paths are in
+the report's, since its page links to the videos.
 """
 
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
 from momentgraph.files import atomic_folder, content_sha256, digest, write_json
 from momentgraph.grounding.settings import BLIND_MODELS
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
+from momentgraph.report.page import ASSETS
 from momentgraph.report.published import PUBLISHED
 from momentgraph.sources import code_hashes
 from momentgraph.workspace.definition import require_current_pipeline
@@ -24,11 +26,14 @@ def run(plans: list[Plan]) -> None:
     require_current_pipeline()
     stamps = {f"{plan.name}/{name}": stamp for plan in plans for name, stamp in _stamps(plan)}
     tables = {plan.name: (plan.runs, plan.compare_with, plan.settings.preset) for plan in plans}
-    stamps["report"] = _stamp("report", tables=tables, published=content_sha256(PUBLISHED))
+    assets = {folder.name: content_sha256(folder) for folder in (PUBLISHED, ASSETS)}
+    links = {plan.name: plan.videos for plan in plans}
+    stamps["report"] = _stamp("report", tables=tables, assets=assets, links=links)
     with atomic_folder(layout.STAMPS) as folder:
         for name, stamp in stamps.items():
             write_json(folder / f"{name}.json", stamp)
-    layout.SCORES.mkdir(exist_ok=True)  # the report depends on it, even when no model is selected
+    for folder in (layout.SCORES, layout.CURVES, layout.PREPARED, layout.SPLITS):
+        folder.mkdir(exist_ok=True)  # the report depends on them, even when no model is selected
 
 
 def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:

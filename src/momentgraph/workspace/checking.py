@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from momentgraph.datasets.annotations import is_table
 from momentgraph.datasets.ov_avebench import META
 from momentgraph.datasets.prepare import find_videos, read_annotations
-from momentgraph.datasets.records import Dataset, Video
+from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.datasets.table import Scan, scan_table, table_task
 from momentgraph.datasets.videos import check_videos
 from momentgraph.errors import InputError
@@ -62,7 +63,7 @@ def check_footage(videos: Path, annotations: Path, task: str | None = None) -> F
         round(sum(video.duration_seconds for video in usable), 3),
         sizes,
         [file for files in list_media(videos).values() for file in files if file not in taken],
-        _moments(dataset),
+        list(_moments(dataset)),
     )
 
 
@@ -79,9 +80,8 @@ def _split(dataset: Dataset) -> tuple[dict[str, int], list[str]]:
     try:
         members = assign_splits(dataset, SplitSettings()).members
     except InputError as error:
-        return dict(Counter(item.split or "none" for item in (*dataset.queries, *dataset.clips))), [
-            str(error)
-        ]
+        given = Counter(item.split or "none" for item in dataset.items)
+        return dict(given), [str(error)]
     return {split: len(items) for split, items in members.items()}, []
 
 
@@ -100,16 +100,17 @@ def _row_number(message: str) -> int:
     return int(match[1]) if (match := re.search(r" row (\d+)", message)) else 0
 
 
-def _moments(dataset: Dataset) -> list[dict[str, object]]:
-    rows = [(q, "sentence", q.sentence, span) for q in dataset.queries for span in q.spans]
-    events = [(clip, "label", event.label, event.span) for clip in dataset.clips for event in clip.events]
-    return [
-        {
-            "video": dataset.videos[item.video].file,
-            "start": start,
-            "end": end,
-            kind: text,
-            "split": item.split,
-        }
-        for item, kind, text, (start, end) in (*rows, *events)
-    ]
+def _moments(dataset: Dataset) -> Iterator[dict[str, object]]:
+    for item in dataset.items:
+        if isinstance(item, Query):
+            marked = [(span, {"sentence": item.sentence}) for span in item.spans]
+        else:
+            marked = [(event.span, {"label": event.label}) for event in item.events]
+        for (start, end), text in marked:
+            yield {
+                "video": dataset.videos[item.video].file,
+                "start": start,
+                "end": end,
+                **text,
+                "split": item.split,
+            }

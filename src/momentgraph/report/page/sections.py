@@ -1,0 +1,101 @@
+"""One data set's part of the page, gathered from the stages' outputs."""
+
+import base64
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from momentgraph import layout
+from momentgraph.datasets.records import Dataset, Video
+from momentgraph.files import read_json
+from momentgraph.params.plan import Plan
+from momentgraph.progress import track
+from momentgraph.report.audit import audit_tables, clip_audit_table
+from momentgraph.report.markup import Table
+from momentgraph.report.page.cases import Case, list_cases
+from momentgraph.report.page.charts import Chart, read_charts
+from momentgraph.report.page.thumbnails import thumbnail_strip
+from momentgraph.report.results import Result
+from momentgraph.splits.audit import Audit
+from momentgraph.splits.records import Splits
+
+THUMBNAILED_VIDEOS = 400  # the worst ones; each adds about 12 kB to the page
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    task: str
+    models: tuple[str, ...]
+    seed: int  # the one that the browser shows
+    scores: Table
+    charts: list[Chart]
+    figures: dict[str, str]  # data URLs by caption
+    audit: list[Table]
+    problems: tuple[str, ...]
+    browser: dict[str, object]  # what the page's script reads
+
+
+def gather_section(plan: Plan, scores: Table) -> Section:
+    annotated = read_json(layout.annotations(plan.name), Dataset)
+    shown = [run for run in plan.runs if run.seed == plan.seeds[0]]
+    cases = list_cases(
+        annotated,
+        {r.model: (read_json(r.result, Result), read_json(r.predictions, dict[str, Any])) for r in shown},
+    )
+    figures = {
+        f"{run.model}: {file.stem.replace('_', ' ')}": _data_url("png", file.read_bytes())
+        for run in shown
+        for file in sorted(run.details.glob("*.png"))
+    }
+    return Section(
+        name=plan.name,
+        task=plan.task,
+        models=plan.model_names,
+        seed=plan.seeds[0],
+        scores=scores,
+        charts=read_charts(plan.runs),
+        figures=figures,
+        audit=_audit(plan, annotated),
+        problems=annotated.problems,
+        browser={"videos": _videos(plan.videos, annotated, cases), "cases": cases},
+    )
+
+
+def _audit(plan: Plan, annotated: Dataset) -> list[Table]:
+    if plan.task == "grounding":
+        return audit_tables(read_json(layout.audit(plan.name), Audit))
+    return [clip_audit_table(annotated, read_json(layout.splits(plan.name), Splits))]
+
+
+def _videos(folder: Path | None, annotated: Dataset, cases: list[Case]) -> dict[str, object]:
+    worst_first = dict.fromkeys(case.video for case in sorted(cases, key=lambda case: case.total_score))
+    entries: dict[str, object] = {}
+    for rank, name in enumerate(track(worst_first, "thumbnails")):
+        video = annotated.videos[name]
+        is_readable = folder is not None and not video.problem
+        strip = (
+            thumbnail_strip(folder, video) if folder and is_readable and rank < THUMBNAILED_VIDEOS else None
+        )
+        entries[name] = {
+            "file": video.file or name,
+            "seconds": video.duration_seconds,
+            "problem": video.problem,
+            "url": _video_url(folder, video) if folder and is_readable else None,
+            "strip": strip and _data_url("jpeg", strip),
+        }
+    return entries
+
+
+def _video_url(folder: Path, video: Video) -> str:
+    """Relative where params.yaml's path is, so that the link moves with the workspace."""
+    path = folder / str(video.file)
+    if path.is_absolute():
+        return path.as_uri()
+    return "./" + quote(Path(os.path.relpath(path, layout.REPORT)).as_posix())
+
+
+def _data_url(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

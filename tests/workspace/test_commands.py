@@ -1,0 +1,147 @@
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from momentgraph.cli.main import app, stage
+from momentgraph.errors import InputError
+from momentgraph.files import digest
+from momentgraph.params.loading import load_plans
+from momentgraph.workspace.definition import EDITION
+from tests.support.media import noise_clip
+from tests.support.workspace import CHECKOUT
+
+VIDEOS = 'my "clips": #1 é'
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def footage(tmp_path, monkeypatch):
+    """Call it with a table's last column and any more rows, for the options that name it and the videos."""
+    monkeypatch.chdir(tmp_path)
+    for seed in range(4):
+        noise_clip(tmp_path / VIDEOS / "day" / f"00{seed}.mp4", 2, seed)
+
+    def options(column="sentence", *rows):
+        lines = [f"video,start,end,{column}", *(f"00{number},0,1,dog" for number in range(4)), *rows]
+        Path("a.csv").write_text("\n".join(lines))
+        return "--videos", VIDEOS, "--annotations", "a.csv"
+
+    return options
+
+
+def test_check_lists_every_problem_at_once_by_row(footage):
+    Path(VIDEOS, "empty.mp4").touch()
+    noise_clip(Path(VIDEOS, "spare.mp4"), 1, seed=9)
+    done = command(
+        "check", *footage("sentence", "gone,soon,1,", "empty,0,1,a", "000,1,9,b", "gone,0,1,c"), "--json"
+    )
+    findings = json.loads(done.stdout)
+    assert findings["errors"] == [
+        "a.csv row 6: start is 'soon'; write seconds, such as 12.5, or 1:02:03.5",
+        "a.csv row 6: the sentence is empty",
+    ]
+    assert findings["problems"] == [
+        "a.csv row 6, 9: gone has no file",
+        "a.csv row 7: empty.mp4 cannot be decoded: Invalid data found when processing input",
+        "a.csv row 8: span 1 to 9 s reaches outside 000; clipped to 1 to 2 s",
+    ]
+    assert (done.exit_code, findings["videos"], findings["unannotated"]) == (1, 4, ["spare.mp4"])
+
+
+def test_check_finds_a_copy_on_both_sides_of_the_split(footage):
+    options = footage()
+    assert command("check", *options).exit_code == 0
+    shutil.copy(Path(VIDEOS, "day", "000.mp4"), Path(VIDEOS, "copy.mp4"))
+    Path("a.csv").write_text("video,start,end,label,split\n000,0,1,a,train\n001,0,1,a,val\ncopy,0,1,a,test")
+    assert "000 in train and copy in test" in command("check", *options).stdout
+
+
+@pytest.mark.parametrize(("column", "task"), [("Caption", "grounding"), ("Label", "events")])
+def test_init_selects_the_task_and_points_at_the_videos(footage, tmp_path, monkeypatch, column, task):
+    command("init", "work", *footage(column))
+    assert max(map(len, contents(Path("work")).values())) == (CHECKOUT / "dvc.yaml").stat().st_size
+    assert Path("work/dvc.yaml").read_text() == (CHECKOUT / "dvc.yaml").read_text()
+    monkeypatch.chdir("work")
+    (plan,) = load_plans().values()
+    assert (plan.task, plan.videos, plan.annotations()) == (task, tmp_path / VIDEOS, [tmp_path / "a.csv"])
+
+
+def test_init_keeps_videos_inside_the_workspace_out_of_git(footage):
+    command("init", ".", *footage())
+    new = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()
+    assert new == [
+        ".dvc/.gitignore",
+        ".dvc/config",
+        ".gitignore",
+        "a.csv",
+        "data/.gitignore",
+        "dvc.yaml",
+        "params.yaml",
+    ]
+
+
+@pytest.mark.parametrize("mine", ["params.yaml", "dvc.yaml", "data/models/mine.pt"])
+def test_init_neither_overwrites_a_file_nor_lets_a_stage_do_so(footage, mine):
+    Path("work", mine).parent.mkdir(parents=True)
+    Path("work", mine).write_text("mine")
+    with pytest.raises(InputError, match=mine.removesuffix("/mine.pt")):
+        command("init", "work", *footage())
+    assert contents(Path("work")) == {mine: b"mine"}
+
+
+def test_init_writes_nothing_for_a_table_with_errors(footage):
+    with pytest.raises(InputError, match="row 6: end is 'x'"):
+        command("init", "work", *footage("sentence", "000,0,x,a"))
+    assert not Path("work").exists()
+
+
+def test_a_pipeline_of_another_release_is_refused_and_init_renews_it(footage, monkeypatch):
+    command("init", "work", *footage())
+    monkeypatch.chdir("work")
+    before = contents(Path())
+    Path("dvc.yaml").write_bytes(before["dvc.yaml"].replace(b"edition: %d" % EDITION, b"edition: 0"))
+    with pytest.raises(InputError, match="another release"):
+        stage("stamp")
+    Path("dvc.yaml").unlink()
+    command("init", ".")
+    assert contents(Path()) == before
+
+
+def test_the_edition_moves_with_the_stages():
+    """If this fails, raise the edition in dvc.yaml and definition.py, and record the new hash."""
+    stages = yaml.safe_load((CHECKOUT / "dvc.yaml").read_text())["stages"]
+    assert (EDITION, stages["stamp"]["meta"]["edition"], digest(stages)[:8]) == (1, 1, "f7976c58")
+
+
+def test_the_wheel_makes_a_workspace_without_the_checkout(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=CHECKOUT, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    script = "import sys; sys.path.insert(0, 'site'); from momentgraph.cli.main import main; main()"
+    subprocess.run([sys.executable, "-c", script, "init", "work"], cwd=tmp_path, check=True)
+    for name in ("dvc.yaml", "params.yaml"):
+        assert (tmp_path / "work" / name).read_text() == (CHECKOUT / name).read_text()
+    assert (tmp_path / "site/momentgraph/report/page/assets/page.js").is_file()
+
+
+def test_the_command_starts_without_heavy_libraries():
+    script = (
+        "import sys, momentgraph.cli.main; print(*{'numpy', 'pydantic', 'yaml', 'av'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
