@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from momentgraph.api import extract, open_features, score_events, score_grounding
+    from momentgraph.api import extract, load, open_features, score_events, score_grounding
 
-__all__ = ["extract", "open_features", "score_events", "score_grounding"]
+__all__ = ["extract", "load", "open_features", "score_events", "score_grounding"]
 
 
 def __getattr__(name: str) -> Any:

@@ -14,9 +14,32 @@ from momentgraph.metrics.grounding import score_grounding
 from momentgraph.params.loading import named_extractor
 
 if TYPE_CHECKING:
+    from momentgraph.asking.finder import Finder
     from momentgraph.features.extraction import Outcome
 
-__all__ = ["extract", "open_features", "score_events", "score_grounding"]
+__all__ = ["extract", "load", "open_features", "score_events", "score_grounding"]
+
+
+def load(
+    model: str | Path | None = None,
+    *,
+    extractor: str | None = None,
+    weights: str | Path | Iterable[str | Path] = (),
+    trust: str | Iterable[str] = (),
+    window_seconds: float | None = None,
+) -> "Finder":
+    """A model folder, ready for `.locate(video, sentences)` or `.events(video, classes)`.
+
+    Without a folder, both use the training-free method, with `extractor` and its `weights` if given.
+    With one, `weights` are copies of files that have moved since training, and are told apart by checksum.
+    A plug-in that the folder names is imported only if `trust` names it too.
+    """
+    from momentgraph.asking.finder import Finder
+
+    paths = [weights] if isinstance(weights, str | Path) else weights
+    plugins = [trust] if isinstance(trust, str) else list(trust)
+    folder = None if model is None else Path(model).expanduser()
+    return Finder(folder, extractor, list(map(str, paths)), plugins, window_seconds)
 
 
 def open_features(folder: str | Path) -> Features:

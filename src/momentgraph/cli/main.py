@@ -1,12 +1,13 @@
 """Entry point."""
 
+import gc
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import splits, workspace
+from momentgraph.cli import asking, splits, workspace
 from momentgraph.errors import InputError
 
 EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
@@ -14,6 +15,7 @@ Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint,
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(workspace.app)
+app.add_typer(asking.app)
 app.add_typer(splits.app, name="splits")
 
 
@@ -92,8 +94,13 @@ def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = 
 
 
 def main() -> None:
+    # Importing PyTorch and transformers makes millions of lasting objects. Searching those for cycles,
+    # again and again and once more at exit, takes a quarter of a short command's time.
+    gc.set_threshold(200_000)
     try:
         app()
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
         raise SystemExit(1) from None
+    finally:
+        gc.freeze()

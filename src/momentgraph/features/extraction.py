@@ -1,9 +1,11 @@
 """From video files to a feature store, encoding only what the cache lacks."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from numpy.typing import NDArray
 
 from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import Labeller
@@ -15,8 +17,10 @@ from momentgraph.features.store import check_replaceable, write_store
 from momentgraph.features.stream import Stream, best_labels
 from momentgraph.features.text import similarity_labeller
 from momentgraph.files import digest
+from momentgraph.media.container import probe
+from momentgraph.media.grid import time_grid
 from momentgraph.media.source import Source
-from momentgraph.progress import console, track
+from momentgraph.progress import console, counter, track
 from momentgraph.sources import code_hashes
 
 
@@ -27,12 +31,24 @@ class Outcome:
     failed: dict[str, str]
 
 
+class CountingEncoder(Encoder):
+    """Tells how far it has got within one long video."""
+
+    on_rows: Callable[[int], None] | None = None
+
+    def __call__(self, rows: Sequence[NDArray]) -> NDArray:
+        vectors = super().__call__(rows)
+        if self.on_rows:
+            self.on_rows(len(rows))
+        return vectors
+
+
 class Extraction:
     """One extractor in one role. The visual, actions and objects roles of a tower share its cache."""
 
     def __init__(self, settings: ModelSource, role: Role) -> None:
         self.settings, self.role = settings, role
-        self.encoder = Encoder(settings, role)
+        self.encoder = CountingEncoder(settings, role)
         self.cache = Cache(digest([self.encoder.key, code_hashes(runner.__name__)]))
         self.labeller: Labeller | None = None
         if role in LABEL_ROLES:
@@ -67,6 +83,15 @@ class Extraction:
                 video,
                 best_labels(stream.times, self.labeller.score(stream.values)) if self.labeller else stream,
             )
+
+    def stream(self, source: Source) -> Stream:
+        """One video, from the cache if it is there."""
+        if self.cache.get(source.content()) is None:
+            rows = len(time_grid(probe(source.path).duration_seconds, self.settings.step_seconds))
+            with counter(f"{self.settings.name} {self.role}", rows) as self.encoder.on_rows:
+                for reason in self.encode({"": source}).failed.values():
+                    raise MediaError(reason)
+        return dict(self.streams({"": source}))[""]
 
     def write(self, videos: Mapping[str, Source], folder: Path) -> Outcome:
         """A video that cannot be read is listed in the store, and does not end the run."""

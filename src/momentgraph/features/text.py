@@ -19,19 +19,28 @@ TEXTS_PER_ENTRY = 1024
 SIMILARITY_SCALE = 100  # CLIP's learnt inverse temperature
 
 
+class TextEncoder:
+    """An extractor's text tower, which loads on the first text that the cache lacks and then stays loaded."""
+
+    def __init__(self, settings: ModelSource) -> None:
+        self.encoder = Encoder(settings, "text")
+        self.cache = Cache(self.encoder.key)
+
+    def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """(texts, width) unit vectors."""
+        parts = []
+        starts = range(0, len(texts), TEXTS_PER_ENTRY)
+        for start in track(starts, f"{self.encoder.settings.name} text") if len(starts) > 1 else starts:
+            chunk = texts[start : start + TEXTS_PER_ENTRY]
+            if not (entry := self.cache.get(digest(chunk))):
+                entry = {"vectors": self.encoder.encode_texts(chunk)}
+                self.cache.put(digest(chunk), entry)
+            parts.append(entry["vectors"])
+        return np.concatenate(parts)
+
+
 def embed_texts(texts: Sequence[str], settings: ModelSource) -> NDArray[np.float32]:
-    """(texts, width) unit vectors, from the extractor's text tower."""
-    encoder = Encoder(settings, "text")
-    cache = Cache(encoder.key)
-    parts = []
-    starts = range(0, len(texts), TEXTS_PER_ENTRY)
-    for start in track(starts, f"{settings.name} text") if len(starts) > 1 else starts:
-        chunk = texts[start : start + TEXTS_PER_ENTRY]
-        if not (entry := cache.get(digest(chunk))):
-            entry = {"vectors": encoder.encode_texts(chunk)}
-            cache.put(digest(chunk), entry)
-        parts.append(entry["vectors"])
-    return np.concatenate(parts)
+    return TextEncoder(settings)(texts)
 
 
 def similarity_labeller(settings: ModelSource, role: str) -> Labeller:

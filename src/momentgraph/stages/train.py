@@ -8,6 +8,7 @@ from momentgraph import layout
 from momentgraph.device import pick_device
 from momentgraph.files import cache_folder, content_sha256, digest
 from momentgraph.params.plan import Plan
+from momentgraph.stages.circumstances import circumstances, sound_map
 from momentgraph.stages.inputs import input_paths, open_inputs
 from momentgraph.training.curves import curves
 from momentgraph.training.folder import save_model
@@ -19,7 +20,15 @@ def run(plan: Plan, name: str, seed: str) -> None:
     inputs, checkpoint = open_inputs(plan, name), _checkpoint(plan, this)
     with curves(this.curves) as log:
         model = train(settings, inputs.task, this.seed, log, checkpoint)
-    save_model(this.model_folder, model, settings, this.seed, inputs.provenance)
+    save_model(
+        this.model_folder,
+        model,
+        settings,
+        this.seed,
+        inputs.provenance,
+        circumstances(plan, inputs),
+        sound_map(plan, inputs),
+    )
     checkpoint.unlink(missing_ok=True)
 
 

@@ -1,10 +1,12 @@
 """The model folder: weights, and a record of all that made them. docs/formats.md specifies it."""
 
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from momentgraph.errors import InputError
@@ -14,7 +16,7 @@ from momentgraph.training.model import Model, build_model
 from momentgraph.training.settings import ModelSettings
 
 FORMAT_VERSION = 1
-CARD, WEIGHTS = "model.json", "weights.safetensors"
+CARD, WEIGHTS, SOUND_MAP = "model.json", "weights.safetensors", "sound-map.safetensors"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,17 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class Circumstances:
+    """What else it takes to run the model on a new video. None of it restricts the inputs."""
+
+    usual_seconds: float  # the median training video
+    longest_seconds: float  # the longest video of any split, which is how far the scores vouch for it
+    text_encoders: dict[str, Identity]  # by space
+    # Where weights lay and at what precision they ran: by `str(identity)`, "parser" and "words".
+    placements: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
 class ModelCard:
     format_version: int
     task: str
@@ -34,28 +47,53 @@ class ModelCard:
     widths: dict[str, int]
     seed: int
     provenance: Provenance
+    circumstances: Circumstances | None = None  # the first release recorded none
 
 
 def save_model(
-    folder: Path, model: Model, settings: ModelSettings, seed: int, provenance: Provenance
+    folder: Path,
+    model: Model,
+    settings: ModelSettings,
+    seed: int,
+    provenance: Provenance,
+    circumstances: Circumstances | None = None,
+    sound_map: Path | None = None,
 ) -> None:
+    """bound-audio's `sound_map` exists nowhere else, so it travels with the model."""
     values = settings.model_dump(mode="json")
-    card = ModelCard(FORMAT_VERSION, settings.task, settings.name, values, model.widths, seed, provenance)
+    card = ModelCard(
+        FORMAT_VERSION, settings.task, settings.name, values, model.widths, seed, provenance, circumstances
+    )
     with atomic_folder(folder) as scratch:
         write_json(scratch / CARD, card)
         (scratch / WEIGHTS).write_bytes(save({key: value.cpu() for key, value in model.state_dict().items()}))
+        if sound_map:
+            shutil.copyfile(sound_map, scratch / SOUND_MAP)
+
+
+def read_card(folder: Path, kinds: Mapping[str, type[ModelSettings]]) -> tuple[ModelCard, ModelSettings]:
+    card = read_versioned(folder / CARD, ModelCard, FORMAT_VERSION, "model folder")
+    if card.model not in kinds:
+        raise InputError(f"{folder} holds a model called {card.model!r}, which this release does not know")
+    try:
+        return card, kinds[card.model].model_validate(card.settings)
+    except ValueError:
+        raise InputError(
+            f"{folder / CARD} has settings that this release's {card.model} does not take"
+        ) from None
 
 
 def load_model(folder: Path, kinds: Mapping[str, type[ModelSettings]], provenance: Provenance) -> Model:
     """Open a folder for use on inputs of the given provenance, refusing any that it was not trained on."""
-    card = read_versioned(folder / CARD, ModelCard, FORMAT_VERSION, "model folder")
-    if card.model not in kinds:
-        raise InputError(f"{folder} holds a model called {card.model!r}, which this release does not know")
+    card, settings = read_card(folder, kinds)
     for role, trained_on in card.provenance.features.items():
         if (offered := provenance.features.get(role)) != trained_on:
             raise InputError(f"{folder} was trained on {role} features from {trained_on}, not {offered}")
     if card.provenance.language not in ({}, provenance.language):
         raise InputError(f"{folder} was trained with {card.provenance.language}, not {provenance.language}")
-    model = build_model(kinds[card.model].model_validate(card.settings), card.widths)
-    model.load_state_dict(load_file(folder / WEIGHTS))
+    model = build_model(settings, card.widths)
+    try:
+        model.load_state_dict(load_file(folder / WEIGHTS))
+    except (OSError, RuntimeError, SafetensorError):
+        raise InputError(f"{folder / WEIGHTS} is missing, damaged or another model's") from None
     return model

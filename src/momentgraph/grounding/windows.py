@@ -1,0 +1,138 @@
+"""Spans in a long video: overlapping windows propose them, and one score ranks them all.
+
+A span that touches a window's inner edge may be cut short, so it is left to the windows that hold it whole.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from momentgraph.features.stream import Stream
+from momentgraph.features.windows import crop, window_rows
+from momentgraph.grounding.baselines import Similarity, ranked_runs
+from momentgraph.grounding.examples import Footage, QueryExample
+from momentgraph.grounding.model import GroundingModel
+from momentgraph.media.grid import overlap_seconds
+
+SHORTEST_WINDOW_SECONDS = 60.0
+WINDOW_GROWTH = 4  # longer windows propose the moments that a short one cannot hold
+PROPOSALS_PER_WINDOW = 2
+# At 0 a single lucky frame wins, and at 1 a long stretch of fair ones. docs/asking.md says how it was chosen.
+LENGTH_POWER = 0.25
+WINDOWS_PER_MOMENT = 3
+MOST_SHARED = 0.3  # of the shorter of two answers
+
+
+@dataclass(frozen=True)
+class Window:
+    footage: Footage
+    start_seconds: float
+
+
+def cut_windows(footage: Footage, seconds: float) -> list[Window]:
+    """They start and end on the rows of the visual stream."""
+    times = footage.stream("visual").times
+    length = max(2, round(seconds / (times[0, 1] - times[0, 0])))
+    windows = []
+    for rows in window_rows(len(times), length, hop=length // WINDOWS_PER_MOMENT):
+        start, end = float(times[rows.start, 0]), float(times[rows.stop - 1, 1])
+        name = f"{footage.id}@{start}"
+        stores = {role: {name: crop(footage.stream(role), start, end)} for role in footage.stores}
+        windows.append(Window(Footage(name, end - start, stores), start))
+    return windows
+
+
+def search(
+    model: GroundingModel, query: QueryExample, windows: list[Window], count: int
+) -> tuple[NDArray, float | None]:
+    """Up to `count` ranked spans in absolute time, and the chance that the query is present, if known.
+
+    Without windows, the model reads the video in one piece.
+    """
+    if not windows:
+        return model.predict([query])[0][:count], _presence(model, [query])
+    frames = query.footage.stream("visual")
+    if isinstance(model, Similarity) and query.sentence is not None:
+        return best_spans(similar_spans(frames, query.sentence), count), None
+    parts = [replace(query, footage=window.footage) for window in windows]
+    spans = _whole_spans(model.predict(parts), windows, margin=(frames.times[0, 1] - frames.times[0, 0]) / 2)
+    # Only a model that can tell whether a query is present gives scores that compare across windows.
+    if (presence := _presence(model, parts)) is None:
+        spans = (
+            by_agreement(spans, windows)
+            if query.sentence is None
+            else by_similarity(spans, frames, query.sentence)
+        )
+    return best_spans(spans, count), presence
+
+
+def _presence(model: GroundingModel, parts: list[QueryExample]) -> float | None:
+    """The moment could lie in any part, so their odds are averaged. The best one's would grow by chance."""
+    if (chances := model.presence(parts)) is None:
+        return None
+    odds = float(np.mean(chances / np.maximum(1 - chances, 1e-12)))
+    return odds / (1 + odds)
+
+
+def _whole_spans(answers: list[NDArray], windows: list[Window], margin: float) -> NDArray:
+    """The windows' answers in absolute time: (N, 3), in no order."""
+    spans, are_cut = [], []
+    for window, answer in zip(windows, answers, strict=True):
+        at_start, at_end = answer[:, 0] < margin, answer[:, 1] > window.footage.duration_seconds - margin
+        spans.append(answer + np.array([window.start_seconds, window.start_seconds, 0]))
+        are_cut.append((at_start & (window is not windows[0])) | (at_end & (window is not windows[-1])))
+    found, is_cut = np.concatenate(spans), np.concatenate(are_cut)
+    return found if is_cut.all() else found[~is_cut]
+
+
+def similar_spans(frames: Stream, sentence: NDArray[np.float32]) -> NDArray:
+    """The training-free method's proposals from windows of several lengths: (N, 3), in no order."""
+    scores, seconds = frames.values @ sentence, np.diff(frames.times)[:, 0]
+    runs, length = set(), max(2, round(SHORTEST_WINDOW_SECONDS / seconds[0]))
+    while True:
+        for rows in window_rows(len(scores), length, hop=length // 2):
+            for first, last, _ in ranked_runs(scores[rows], seconds[rows], PROPOSALS_PER_WINDOW):
+                first, last = first + rows.start, last + rows.start
+                if not (0 < rows.start == first or last + 1 == rows.stop < len(scores)):
+                    runs.add((frames.times[first, 0], frames.times[last, 1]))
+        if length >= len(scores):
+            return by_similarity(np.array(sorted(runs)), frames, sentence)
+        length *= WINDOW_GROWTH
+
+
+def mean_similarity(spans: NDArray, frames: Stream, sentence: NDArray[np.float32]) -> NDArray[np.float64]:
+    edges = np.append(frames.times[:, 0], frames.times[-1, 1])
+    gathered = np.append(0, np.cumsum((frames.values @ sentence) * np.diff(edges)))
+    starts, ends = spans[:, 0], spans[:, 1]
+    return (np.interp(ends, edges, gathered) - np.interp(starts, edges, gathered)) / np.maximum(
+        ends - starts, 1e-9
+    )
+
+
+def by_similarity(spans: NDArray, frames: Stream, sentence: NDArray[np.float32]) -> NDArray:
+    """The spans, scored by how far they rise above the whole video's similarity, and by their length."""
+    whole_video = np.array([[frames.times[0, 0], frames.times[-1, 1]]])
+    similarity = mean_similarity(np.concatenate([whole_video, spans[:, :2]]), frames, sentence)
+    scores = (similarity[1:] - similarity[0]) * (spans[:, 1] - spans[:, 0]) ** LENGTH_POWER
+    return np.column_stack([spans[:, :2], scores])
+
+
+def by_agreement(spans: NDArray, windows: list[Window]) -> NDArray:
+    """The spans, scored by the share of their windows that chose the same: for want of any other measure."""
+    shared, lengths = overlap_seconds(spans[:, :2], spans[:, :2]), spans[:, 1] - spans[:, 0]
+    votes = (shared / np.maximum(lengths[:, None] + lengths - shared, 1e-9)).sum(axis=1)
+    extents = np.array([(w.start_seconds, w.start_seconds + w.footage.duration_seconds) for w in windows])
+    voters = (overlap_seconds(spans[:, :2], extents) >= lengths[:, None] - 1e-6).sum(axis=1)
+    return np.column_stack([spans[:, :2], votes / (voters + 1)])  # so that one of one is no certainty
+
+
+def best_spans(spans: NDArray, count: int) -> NDArray:
+    """Best first, without those that mostly repeat a better one."""
+    left, kept = spans[np.argsort(-spans[:, 2], kind="stable")], list[NDArray]()
+    while len(left) and len(kept) < count:
+        best, left = left[0], left[1:]
+        kept.append(best)
+        shorter = np.minimum(left[:, 1] - left[:, 0], best[1] - best[0])
+        left = left[overlap_seconds(left[:, :2], best[None, :2])[:, 0] <= MOST_SHARED * shorter]
+    return np.array(kept)

@@ -1,0 +1,174 @@
+"""Questions about raw files, against what the evaluate stage wrote."""
+
+import csv
+import json
+import shutil
+
+import av
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import momentgraph
+from momentgraph.cli.main import app
+from momentgraph.errors import InputError
+from momentgraph.features import runner
+from tests.support.media import noise_clip
+
+
+def folder_of(trained, dataset, model):
+    return trained / "data/models" / dataset / model / "seed-0"
+
+
+def video_of(trained, dataset, name):
+    return trained / "data/demo" / dataset / "videos" / f"{name}.mp4"
+
+
+def predictions_of(trained, dataset, model):
+    by_split = json.loads((trained / "data/scores" / dataset / model / "seed-0/predictions.json").read_text())
+    return {item: predicted for split in by_split.values() for item, predicted in split.items()}
+
+
+def classes_of(trained):
+    rows = csv.DictReader((trained / "data/demo/e/annotations.csv").read_text().splitlines())
+    return sorted({row["label"] for row in rows}, reverse=True)
+
+
+def rows(spans):
+    return [[span["start"], span["end"], span["score"]] for span in spans]
+
+
+def assert_evaluated_spans(finder, trained, model):
+    for expected in predictions_of(trained, "g", model).values():
+        video = video_of(trained, "g", expected["video"])
+        (answer,) = finder.locate(video, [expected["sentence"]], top=10, threshold=0)
+        np.testing.assert_allclose(rows(answer["spans"]), expected["spans"], atol=1e-4)
+
+
+def assert_evaluated_events(finder, trained, model):
+    for video, expected in predictions_of(trained, "e", model).items():
+        answers = finder.events(video_of(trained, "e", video), [name.title() for name in classes_of(trained)])
+        found = [
+            (s["start"], s["end"], answer["query"].lower()) for answer in answers for s in answer["spans"]
+        ]
+        assert sorted(found) == [(event["start"], event["end"], event["label"]) for event in expected]
+
+
+@pytest.mark.parametrize("model", ["verb-prior", "similarity", "visa", "visa-plus"])
+def test_locate_gives_the_evaluated_answer(trained, tmp_path, empty_cache, model):
+    moved = shutil.copytree(folder_of(trained, "g", model), tmp_path / "model")
+    assert_evaluated_spans(momentgraph.load(moved), trained, model)
+
+
+@pytest.mark.parametrize("model", ["training-free", "hschg", "hschg-plus"])
+def test_events_gives_the_evaluated_answer(trained, tmp_path, empty_cache, model):
+    moved = shutil.copytree(folder_of(trained, "e", model), tmp_path / "model")
+    assert_evaluated_events(momentgraph.load(moved), trained, model)
+
+
+def test_the_compared_events_are_not_all_background(trained):
+    assert any(predictions_of(trained, "e", "hschg").values())
+
+
+def test_without_a_model_locate_is_the_similarity_baseline(trained, tiny_xclip):
+    assert_evaluated_spans(momentgraph.load(weights=tiny_xclip), trained, "similarity")
+
+
+def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkeypatch):
+    def locate(*arguments):
+        line = ["locate", str(tmp_path / "new.mp4"), *arguments, "--weights", str(tiny_xclip), "--json"]
+        return json.loads(CliRunner().invoke(app, line, catch_exceptions=False).stdout)
+
+    noise_clip(tmp_path / "new.mp4", 5, seed=0)
+    (first,) = locate("a dog", "--top", "1")
+    assert (list(first), [list(span) for span in first["spans"]]) == (
+        ["query", "spans"],
+        [["start", "end", "score"]],
+    )
+    monkeypatch.delattr(runner, "prepared_rows")
+    assert locate("a cat", "a dog", "--top", "1")[1] == first
+
+
+def test_not_found_follows_the_models_own_probability(trained):
+    finder, video = (
+        momentgraph.load(folder_of(trained, "g", "visa-plus")),
+        video_of(trained, "g", "video_0000"),
+    )
+    (found,), (missed,) = (finder.locate(video, "a red star slides", threshold=least) for least in (1e-9, 1))
+    assert found["spans"]
+    assert missed == {"query": "a red star slides", "spans": [], "closest": found["spans"]}
+
+
+def test_xclip_finds_a_real_clips_caption_and_not_a_strangers(shared_data):
+    video = shared_data / "joined_clips/videos/joined_000.mp4"  # the fire runs from 31 to 43 s
+    fire, whale = momentgraph.load().locate(
+        video, ["a man extinguishes a fire outside", "a whale dives under ice"]
+    )
+    assert rows(fire["spans"])[0][:2] == pytest.approx([31, 43], abs=2)
+    assert whale["spans"] == []
+
+
+@pytest.mark.parametrize(("dataset", "model"), [("g", "visa"), ("g", "visa-plus"), ("e", "hschg")])
+def test_a_long_video_is_read_in_windows(trained, tmp_path, capsys, dataset, model):
+    finder, video = (
+        momentgraph.load(folder_of(trained, dataset, model)),
+        noise_clip(tmp_path / "a.mp4", 70, seed=0),
+    )
+    if dataset == "g":
+        answers = finder.locate(video, "the red star slides", top=50, threshold=0)
+    else:
+        answers = finder.events(video, classes_of(trained))
+    spans = np.array([row for answer in answers for row in rows(answer["spans"])])
+    with av.open(video) as container:
+        assert 50 < spans[:, 1].max() <= container.duration / av.time_base
+    assert "s at a time" in capsys.readouterr().err
+
+
+def as_first_release(folder):
+    card = json.loads((folder / "model.json").read_text())
+    del card["circumstances"]
+    (folder / "model.json").write_text(json.dumps(card))
+    (folder / "sound-map.safetensors").unlink(missing_ok=True)
+    return folder
+
+
+def test_a_folder_of_the_first_release_says_what_it_lacks_and_then_works(trained, tmp_path, tiny_xclip):
+    old = as_first_release(shutil.copytree(folder_of(trained, "e", "hschg"), tmp_path / "model"))
+    with pytest.raises(InputError, match=r"needs xclip's weights with the checksum \w{64}.* --weights"):
+        momentgraph.load(old)
+    with pytest.raises(InputError, match="needs bound-audio's weights"):
+        momentgraph.load(old, weights=tiny_xclip)
+    finder = momentgraph.load(old, weights=[trained / "data/bound/e/map.safetensors", tiny_xclip])
+    assert_evaluated_events(finder, trained, "hschg")
+
+
+def test_other_weights_than_the_recorded_ones_are_refused(trained, tmp_path, tiny_clip):
+    old = as_first_release(shutil.copytree(folder_of(trained, "g", "visa"), tmp_path / "model"))
+    with pytest.raises(InputError, match="needs xclip's weights"):
+        momentgraph.load(old, weights=tiny_clip)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (
+            lambda finder, video: finder.locate(video, "a dog"),
+            "holds a model for events; ask it with `events`",
+        ),
+        (lambda finder, video: finder.events(video, ["dog", "?"]), "the class '\\?' holds no word"),
+        (lambda finder, video: finder.events(video, ["Other"]), "stands for the absence of an event"),
+        (lambda finder, video: finder.events(video, ["dog"]), "video_0000.mp4 has no sound"),
+        (lambda finder, video: finder.events(video.parent, ["dog"]), "is a folder"),
+    ],
+)
+def test_a_bad_question_names_the_cause(trained, ask, message):
+    with pytest.raises(InputError, match=message):
+        ask(momentgraph.load(folder_of(trained, "e", "hschg")), video_of(trained, "g", "video_0000"))
+
+
+def test_training_free_events_need_an_audio_text_encoder(trained, tiny_imagebind):
+    video = video_of(trained, "e", "clip_0000")
+    with pytest.raises(InputError, match=r"no weights at .*(.|\n)*imagebind_huge.pth.*laion/clap"):
+        momentgraph.load(extractor="imagebind").events(video, ["dog"])
+    answers = momentgraph.load(extractor="imagebind", weights=tiny_imagebind).events(video, ["dog", "cat"])
+    assert [answer["query"] for answer in answers] == ["dog", "cat"]
