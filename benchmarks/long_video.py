@@ -72,7 +72,10 @@ def edges(model, video, truth):
         for sentence, spans in truth.items():
             footage, windows = cut(trimmed := round(np.mean(spans[0]) - before) % hop)
             (query,) = locator.read([sentence], footage, is_long=True)
-            answers.append(search(locator.model, query, windows, 5)[0] + np.array([trimmed, trimmed, 0]))
+            answers.append(
+                search(locator.model, query, windows, locator.read.vague, 5)[0]
+                + np.array([trimmed, trimmed, 0])
+            )
         print(f"{name}: {recalls(ranked_ious(answers, list(truth.values())) >= 0.5)}.")
 
 

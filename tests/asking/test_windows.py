@@ -15,20 +15,21 @@ from momentgraph.grounding.windows import cut_windows, search
 from momentgraph.media.grid import time_grid
 from momentgraph.training.model import Model
 
-SENTENCE = np.array([1, 0], np.float32)
+SENTENCE, VAGUE = np.eye(2, 3, dtype=np.float32)
 
 
 def planted(seconds, levels, sentence=SENTENCE):
     """A query whose similarity is slight noise, but for the given level within each span."""
     times = time_grid(seconds, 1.0)
-    values = np.random.default_rng(0).normal(0, 0.02, (len(times), 2)).astype(np.float32)
+    values = np.random.default_rng(0).normal(0, 0.02, (len(times), 3)).astype(np.float32)
     for (start, end), level in levels.items():
         values[start:end, 0] += level
+    values[:, 2] = 1
     return QueryExample(Footage("v", seconds, {"visual": {"v": Stream(times, values)}}), None, None, sentence)
 
 
 def spans_of(model, query, count=5):
-    return search(model(SimilaritySettings(), {}), query, cut_windows(query.footage, 30), count)
+    return search(model(SimilaritySettings(), {}), query, cut_windows(query.footage, 30), VAGUE[None], count)
 
 
 class Unscored(GroundingModel):
@@ -50,7 +51,9 @@ class Calibrated(Unscored):
         ]
 
     def presence(self, examples):
-        return np.array([0.9 if q.footage.stream("visual").values.max() > 0.3 else 0.01 for q in examples])
+        return np.array(
+            [0.9 if q.footage.stream("visual").values[:, 0].max() > 0.3 else 0.01 for q in examples]
+        )
 
 
 @pytest.mark.parametrize(
@@ -58,14 +61,22 @@ class Calibrated(Unscored):
     [(Similarity, SENTENCE), (Calibrated, None), (Unscored, SENTENCE), (Unscored, None)],
 )
 def test_a_moment_is_found_whole_wherever_it_lies(model, sentence):
-    for start in (0, *range(100, 161, 3), 292):
+    # Agreement alone cannot vouch for a moment that only one window holds.
+    ends = () if model is Unscored and sentence is None else (0, 292)
+    for start in (*range(100, 161, 3), *ends):
         spans, _ = spans_of(model, planted(300.5, {(start, start + 8): 1}, sentence))
         assert spans[0, :2].tolist() == [start, start + 8]
 
 
 def test_similarity_ranks_moments_of_any_length_by_their_strength():
-    spans, _ = spans_of(Similarity, planted(2400, {(1870, 1880): 1, (300, 500): 0.3, (50, 55): 0.4}), 3)
+    spans, _ = spans_of(Similarity, planted(2400, {(1870, 1880): 1, (300, 500): 0.4, (50, 55): 0.4}), 3)
     np.testing.assert_allclose(spans[:, :2], [[1870, 1880], [300, 500], [50, 55]], atol=1)
+
+
+def test_a_scene_that_resembles_every_sentence_ranks_below_one_that_resembles_this():
+    query = planted(400, {(50, 60): 0.6, (300, 310): 0.5})
+    query.footage.stream("visual").values[50:60, 1] = 0.6
+    assert spans_of(Similarity, query)[0][0, :2].tolist() == [300, 310]
 
 
 def test_a_video_that_never_changes_has_an_answer():

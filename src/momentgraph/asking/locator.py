@@ -12,7 +12,7 @@ from momentgraph.asking.watching import Watched, Watcher
 from momentgraph.grounding.baselines import Similarity
 from momentgraph.grounding.examples import Footage, QueryExample
 from momentgraph.grounding.model import GroundingModel
-from momentgraph.grounding.windows import Window, cut_windows, mean_similarity, search
+from momentgraph.grounding.windows import Window, cut_windows, mean_frames, search
 from momentgraph.report.answers import Answer, Span
 
 # Below these a sentence is not found. Both are low, as a wrong "not found" hides the right answer.
@@ -35,8 +35,9 @@ class Locator:
             self._watched = watched
         answers: list[Answer] = []
         queries = self.read(sentences, self._footage, is_long=bool(self._windows))
+        vague = self.read.vague if self._windows else None
         for sentence, query in zip(sentences, queries, strict=True):
-            ranked, presence = search(self.model, query, self._windows, top)
+            ranked, presence = search(self.model, query, self._windows, vague, top)
             spans = [Span(start=start, end=end, score=score) for start, end, score in ranked.tolist()]
             if threshold == 0 or self._is_found(query, ranked, presence, threshold):
                 answers.append({"query": sentence, "spans": spans})
@@ -59,6 +60,6 @@ class Locator:
     ) -> bool:
         if isinstance(self.model, Similarity) and query.sentence is not None:
             encoder = str(self.setup.extractors["visual"].space()).partition("@")[0]
-            (similarity,) = mean_similarity(ranked[:1], query.footage.stream("visual"), query.sentence)
+            (similarity,) = mean_frames(ranked[:1], query.footage.stream("visual")) @ query.sentence
             return bool(similarity >= (threshold or LEAST_SIMILARITY.get(encoder, -np.inf)))
         return presence is None or presence >= (threshold or LEAST_PRESENCE)

@@ -11,6 +11,7 @@ from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.text import TextEncoder
 from momentgraph.features.text_table import TextTable
 from momentgraph.grounding.examples import Footage, Lexicon, QueryExample, needed_words
+from momentgraph.grounding.windows import VAGUE_SENTENCES
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
@@ -42,6 +43,10 @@ class QueryReader:
         if new := [word for word in words if word not in self._known]:
             self._known.update(zip(new, self._look_up(new), strict=True))
         return Lexicon(TextTable(words, np.stack([self._known[word] for word in words])), self.vocabularies)
+
+    @cached_property
+    def vague(self) -> NDArray[np.float32] | None:
+        return self._sentence_encoder(VAGUE_SENTENCES) if self._sentence_encoder else None
 
     @cached_property
     def _sentence_encoder(self) -> TextEncoder | None:

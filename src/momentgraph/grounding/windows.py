@@ -18,10 +18,24 @@ from momentgraph.media.grid import overlap_seconds
 SHORTEST_WINDOW_SECONDS = 60.0
 WINDOW_GROWTH = 4  # longer windows propose the moments that a short one cannot hold
 PROPOSALS_PER_WINDOW = 2
-# At 0 a single lucky frame wins, and at 1 a long stretch of fair ones. docs/asking.md says how it was chosen.
-LENGTH_POWER = 0.25
 WINDOWS_PER_MOMENT = 3
 MOST_SHARED = 0.3  # of the shorter of two answers
+
+# docs/asking.md says how the rest were chosen.
+LENGTH_POWER = 0.15  # at 0 a single lucky frame wins, and at 1 a long stretch of fair ones
+VARIETY_POWER = 0.5  # frames that differ and still all match are more evidence than one frame repeated
+# Some scenes resemble every sentence, and among hundreds of scenes those would always win.
+VAGUE_WEIGHT = 0.75
+VAGUE_SENTENCES = (
+    "a video",
+    "a person is talking",
+    "a man is doing something",
+    "a woman is doing something",
+    "people are doing something",
+    "someone is showing something",
+    "a scene from a video",
+    "something is happening",
+)
 
 
 @dataclass(frozen=True)
@@ -44,26 +58,25 @@ def cut_windows(footage: Footage, seconds: float) -> list[Window]:
 
 
 def search(
-    model: GroundingModel, query: QueryExample, windows: list[Window], count: int
+    model: GroundingModel, query: QueryExample, windows: list[Window], vague: NDArray | None, count: int
 ) -> tuple[NDArray, float | None]:
     """Up to `count` ranked spans in absolute time, and the chance that the query is present, if known.
 
-    Without windows, the model reads the video in one piece.
+    Without windows, the model reads the video in one piece. `vague` holds the vectors of `VAGUE_SENTENCES`,
+    where the frames have a text encoder.
     """
     if not windows:
         return model.predict([query])[0][:count], _presence(model, [query])
-    frames = query.footage.stream("visual")
-    if isinstance(model, Similarity) and query.sentence is not None:
-        return best_spans(similar_spans(frames, query.sentence), count), None
+    frames, pointed = query.footage.stream("visual"), None
+    if query.sentence is not None and vague is not None:
+        pointed = query.sentence - VAGUE_WEIGHT * vague.mean(axis=0)
+        if isinstance(model, Similarity):
+            return best_spans(similar_spans(frames, pointed), count), None
     parts = [replace(query, footage=window.footage) for window in windows]
     spans = _whole_spans(model.predict(parts), windows, margin=(frames.times[0, 1] - frames.times[0, 0]) / 2)
     # Only a model that can tell whether a query is present gives scores that compare across windows.
     if (presence := _presence(model, parts)) is None:
-        spans = (
-            by_agreement(spans, windows)
-            if query.sentence is None
-            else by_similarity(spans, frames, query.sentence)
-        )
+        spans = by_agreement(spans, windows) if pointed is None else by_similarity(spans, frames, pointed)
     return best_spans(spans, count), presence
 
 
@@ -101,20 +114,17 @@ def similar_spans(frames: Stream, sentence: NDArray[np.float32]) -> NDArray:
         length *= WINDOW_GROWTH
 
 
-def mean_similarity(spans: NDArray, frames: Stream, sentence: NDArray[np.float32]) -> NDArray[np.float64]:
-    edges = np.append(frames.times[:, 0], frames.times[-1, 1])
-    gathered = np.append(0, np.cumsum((frames.values @ sentence) * np.diff(edges)))
-    starts, ends = spans[:, 0], spans[:, 1]
-    return (np.interp(ends, edges, gathered) - np.interp(starts, edges, gathered)) / np.maximum(
-        ends - starts, 1e-9
-    )
+def mean_frames(spans: NDArray, frames: Stream) -> NDArray[np.float32]:
+    """(N, width): each span's mean vector."""
+    return np.stack([crop(frames, start, end).values.mean(axis=0) for start, end in spans[:, :2]])
 
 
 def by_similarity(spans: NDArray, frames: Stream, sentence: NDArray[np.float32]) -> NDArray:
-    """The spans, scored by how far they rise above the whole video's similarity, and by their length."""
-    whole_video = np.array([[frames.times[0, 0], frames.times[-1, 1]]])
-    similarity = mean_similarity(np.concatenate([whole_video, spans[:, :2]]), frames, sentence)
-    scores = (similarity[1:] - similarity[0]) * (spans[:, 1] - spans[:, 0]) ** LENGTH_POWER
+    """The spans, scored by their similarity above the whole video's, their length and their variety."""
+    means = mean_frames(spans, frames)
+    rise = (means - frames.values.mean(axis=0)) @ sentence
+    sameness = np.maximum(np.linalg.norm(means, axis=1), 1e-9)  # 1 for equal unit vectors
+    scores = rise * (spans[:, 1] - spans[:, 0]) ** LENGTH_POWER / sameness**VARIETY_POWER
     return np.column_stack([spans[:, :2], scores])
 
 
@@ -124,7 +134,7 @@ def by_agreement(spans: NDArray, windows: list[Window]) -> NDArray:
     votes = (shared / np.maximum(lengths[:, None] + lengths - shared, 1e-9)).sum(axis=1)
     extents = np.array([(w.start_seconds, w.start_seconds + w.footage.duration_seconds) for w in windows])
     voters = (overlap_seconds(spans[:, :2], extents) >= lengths[:, None] - 1e-6).sum(axis=1)
-    return np.column_stack([spans[:, :2], votes / (voters + 1)])  # so that one of one is no certainty
+    return np.column_stack([spans[:, :2], votes / (voters + 2)])  # so that one of one is no certainty
 
 
 def best_spans(spans: NDArray, count: int) -> NDArray:

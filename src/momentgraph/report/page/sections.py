@@ -2,7 +2,7 @@
 
 import base64
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -31,6 +31,7 @@ class Section:
     models: tuple[str, ...]
     seed: int  # the one that the browser shows
     scores: Table
+    breakdown: Table
     charts: list[Chart]
     figures: dict[str, str]  # data URLs by caption
     audit: list[Table]
@@ -50,12 +51,15 @@ def gather_section(plan: Plan, scores: Table) -> Section:
         for run in shown
         for file in sorted(run.details.glob("*.png"))
     }
+    # A row of part of a split is named "split, part". Grounding has so many that they would bury the rest.
+    parts = [row for row in scores.rows if plan.task == "grounding" and ", " in row[0]]
     return Section(
         name=plan.name,
         task=plan.task,
         models=plan.model_names,
         seed=plan.seeds[0],
-        scores=scores,
+        scores=replace(scores, rows=[row for row in scores.rows if row not in parts]),
+        breakdown=replace(scores, rows=parts, notes=()),
         charts=read_charts(plan.runs),
         figures=figures,
         audit=_audit(plan, annotated),
