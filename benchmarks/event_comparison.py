@@ -3,15 +3,33 @@
 from momentgraph.params.plan import find_model
 from momentgraph.report.markup import markdown_rows
 from momentgraph.training.loop import train
+from momentgraph.training.model import build_model
 
-MODELS = ("training-free", "fine-tuned", "fine-tuned-t0.1", "hschg")
+MODELS = ("training-free", "fine-tuned", "fine-tuned-t0.1", "hschg", "hschg-decoded", "hschg-plus")
+
+
+def log(record):
+    print(", ".join(f"{name} {value:.3f}" for name, value in record.items() if "/" not in name), flush=True)
+
+
+def decoded(plain, settings, task):
+    """What training under `settings` gives, without training the same weights again."""
+    model = build_model(settings, task.widths).to(plain.anchor.device)
+    model.load_state_dict(plain.state_dict(), strict=False)
+    model.calibrate(task.training_examples())
+    model.conclude(list(task.examples("val").values()))
+    return model
 
 
 def measure(task, names, changes, seed=0):
     """Each model's total test scores, with the Avg of its seen and unseen classes."""
-    scores = {}
+    scores, trained = {}, {}
     for name in names:
-        model = train(find_model(name, changes), task, seed, print)
+        settings = find_model(name, changes)
+        if name == "hschg-decoded" and "hschg" in trained:
+            model = decoded(trained["hschg"], settings, task)
+        else:
+            model = trained[name] = train(settings, task, seed, log)
         groups = task.evaluate(model, "test").scores
         scores[name] = {key: groups["total"][key] for key in ("acc", "seg", "eve", "avg")}
         scores[name] |= {group: groups[group]["avg"] for group in ("seen", "unseen")}

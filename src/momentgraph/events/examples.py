@@ -30,6 +30,10 @@ class ClipExample:
     prompts: Prompts  # the same for every clip of a batch
     targets: NDArray[np.int64] | None = None  # (T,) class ids
 
+    def piece(self, first: int, after: int) -> "ClipExample":
+        targets = None if self.targets is None else self.targets[first:after]
+        return ClipExample(self.audio[first:after], self.visual[first:after], self.prompts, targets)
+
 
 def scored_segments(duration_seconds: float, step_seconds: float) -> NDArray[np.float64]:
     """The grid without a last row under half a step, so that a 10.02 s clip has ten segments."""

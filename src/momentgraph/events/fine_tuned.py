@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.events.decoding import JointDecoder
 from momentgraph.events.examples import ClipExample
 from momentgraph.events.losses import segment_loss
+from momentgraph.events.model import EventModel
 from momentgraph.events.settings import FineTunedSettings
-from momentgraph.training.model import Model
+from momentgraph.training.model import PREDICTION_BATCH
 
 ATTENTION_WIDTH, FEED_WIDTH = 256, 512
+TUNING_CLIPS = 1000
 
 
 class Segments(NamedTuple):
@@ -54,16 +57,32 @@ def class_scores(audio_cosines: Tensor, visual_cosines: Tensor) -> Tensor:
     return (agreement - lowest) / (highest - lowest + 1e-8)
 
 
-class FineTuned(Model[ClipExample]):
+class FineTuned(EventModel):
     def __init__(self, settings: FineTunedSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.settings = settings
         self.audio_layer, self.visual_layer = TemporalLayer(widths["audio"]), TemporalLayer(widths["visual"])
         if widths["audio"] == widths["visual"]:  # the benchmark starts both from one copy
             self.visual_layer.load_state_dict(self.audio_layer.state_dict())
+        self.decoder = JointDecoder() if settings.decoding == "joint" else None
+
+    def calibrate(self, training: Sequence[ClipExample]) -> None:
+        if self.decoder:
+            self.decoder.calibrate(training)
+
+    @torch.no_grad()
+    def conclude(self, validation: Sequence[ClipExample]) -> None:
+        """Joint decoding begins here, so that it has the very weights that the plain model would."""
+        if self.decoder:
+            clips = validation[:: len(validation) // TUNING_CLIPS + 1]
+            batches = [
+                clips[start : start + PREDICTION_BATCH] for start in range(0, len(clips), PREDICTION_BATCH)
+            ]
+            evidence = [(self.eval().evidence(batch), self.real(batch)) for batch in batches]
+            self.decoder.adjust(evidence, [np.asarray(clip.targets) for clip in clips])
 
     def temporal(self, examples: Sequence[ClipExample]) -> Segments:
-        real = self.stack([np.ones(len(clip.visual), bool) for clip in examples])
+        real = self.real(examples)
         audio = self.settings.audio_scale * self.stack([clip.audio for clip in examples])
         visual = self.settings.visual_scale * self.stack([clip.visual for clip in examples])
         return Segments(self.audio_layer(audio, real), self.visual_layer(visual, real), real)
@@ -81,9 +100,6 @@ class FineTuned(Model[ClipExample]):
                 functional.normalize(segments.visual, dim=-1) @ self.tensor(prompts.visual).T,
             )
 
-    def targets(self, examples: Sequence[ClipExample]) -> Tensor:
-        return self.stack([np.asarray(clip.targets, np.int64) for clip in examples])
-
     def classification_loss(self, segments: Segments, examples: Sequence[ClipExample]) -> Tensor:
         logits = self.scores(segments, examples) / self.settings.temperature
         return segment_loss(logits, self.targets(examples), segments.real)
@@ -91,7 +107,14 @@ class FineTuned(Model[ClipExample]):
     def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
         return {"segment": self.classification_loss(self.encode(examples), examples)}
 
+    def evidence(self, examples: Sequence[ClipExample]) -> Tensor:
+        """Each class's log odds against background: (B, T, C - 1)."""
+        logits = self.scores(self.encode(examples), examples) / self.settings.temperature
+        return logits[..., :-1] - logits[..., -1:]
+
     def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
+        if self.decoder and self.decoder.is_adjusted:
+            return self.decoder.decode(self.evidence(examples), self.real(examples))
         scores = self.scores(self.encode(examples), examples)
         # Where sound and picture agree on no class all scores tie at 0, and that is background.
         best = torch.where(scores.amax(dim=-1) > 0, scores.argmax(dim=-1), examples[0].prompts.background)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from momentgraph.extractors.settings import ExtractorSettings, Role
 from momentgraph.training.settings import ModelSettings, TrainingSettings
@@ -38,6 +38,7 @@ class FineTunedSettings(TrainingSettings):
     # Stored vectors have length 1; ImageBind hands the benchmark audio of length 20.
     audio_scale: PositiveFloat = 20.0
     visual_scale: PositiveFloat = 1.0
+    decoding: Literal["segment", "joint"] = "segment"
 
 
 class HschgSettings(FineTunedSettings):
@@ -70,13 +71,30 @@ class HschgSettings(FineTunedSettings):
         return [f"compares sound with picture directly, but {audio.name} and {visual.name} share no space"]
 
 
-EVENT_MODELS = (BackgroundSettings, TrainingFreeSettings, FineTunedSettings, HschgSettings)
+class HschgPlusSettings(TrainingSettings):
+    name = "hschg-plus"
+    task = "events"
+    implementation = "momentgraph.events.plus:HschgPlus"
+    inputs = ("visual", "audio")
+
+    epochs: PositiveInt = 8
+    steps_per_epoch: PositiveInt | None = 100
+    learning_rate: PositiveFloat = 5e-3
+    schedule: Literal["constant", "cosine"] = "cosine"
+    gradient_clip: PositiveFloat = 1.0
+    width: PositiveInt = 16
+    radius: PositiveInt = 9  # in segments
+    held_out_share: float = Field(0.5, ge=0, le=1)  # of the classes, treated as unseen for each training clip
+
+
+EVENT_MODELS = (BackgroundSettings, TrainingFreeSettings, FineTunedSettings, HschgSettings, HschgPlusSettings)
 
 # The paper's Figure 4 peaks at the defaults. Its text gives no other values, so these lie on either side.
 SWEEPS = {"gamma": (0.02, 0.5), "tau": (0.3, 0.7), "tau_1": (0.0, 0.4), "tau_2": (0.3, 0.7)}
 EVENT_VARIANTS: dict[str, dict[str, object]] = {
     "training-free-official": {"base": "training-free", "rule": "official"},
     "fine-tuned-t0.1": {"base": "fine-tuned", "temperature": 0.1},
+    "hschg-decoded": {"base": "hschg", "decoding": "joint"},
     "hschg-no-graph": {"base": "hschg", "layers": 0},
     "hschg-no-entailment": {"base": "hschg", "intra_entailment": 0, "cross_entailment": 0},
     "hschg-no-mdte": {"base": "hschg", "mdte": False},

@@ -1,6 +1,8 @@
 """Open-vocabulary events: training sees the prompts of its own classes, and evaluation those of all."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from momentgraph.metrics.paired import Outcome
 from momentgraph.splits.records import TRAIN, Splits
 from momentgraph.training.task import Evaluation, Task
 
+TRAINING_SEGMENTS = 120
 NO_ANSWER = -1  # matches no class, background included
 
 
@@ -43,6 +46,15 @@ class EventTask(Task[ClipExample]):
             ]
             self._examples[split] = {clip.id: self._example(clip, classes, prompts) for clip in usable}
         return self._examples[split]
+
+    def training_examples(self) -> list[ClipExample]:
+        """Long videos come in even pieces, so that a batch's memory has a bound."""
+        pieces = []
+        for clip in super().training_examples():
+            length = len(clip.visual)
+            edges = np.linspace(0, length, math.ceil(length / TRAINING_SEGMENTS) + 1).astype(int)
+            pieces += [clip.piece(first, after) for first, after in pairwise(edges)]
+        return pieces
 
     def _example(self, clip: Clip, classes: Sequence[str], prompts: Prompts) -> ClipExample:
         times = self._times(clip)

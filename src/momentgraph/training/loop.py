@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 import torch
@@ -65,6 +66,9 @@ def fit(
     for epoch in track(range(len(records), settings.epochs), f"training {settings.name}"):
         # Seeding each epoch afresh makes it independent of whatever ran before it.
         torch.manual_seed(seed * 1_000_003 + epoch)
+        if settings.schedule == "cosine":
+            share = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
+            optimiser.param_groups[0]["lr"] = share * settings.learning_rate
         record = _run_epoch(model, settings, examples, optimiser)
         if not math.isfinite(sum(record.values())):
             raise InputError(f"{settings.name} diverged in epoch {epoch + 1}; lower its learning_rate")
@@ -89,7 +93,7 @@ def _run_epoch(
     model.train()
     parameters = model.learnt_parameters()
     history: defaultdict[str, list[Tensor]] = defaultdict(list)
-    for batch in torch.randperm(len(examples)).split(settings.batch_size):
+    for batch in _batches(len(examples), settings):
         with _precision(model, settings):
             losses = model.losses([examples[index] for index in batch.tolist()])
         optimiser.zero_grad()
@@ -100,6 +104,11 @@ def _run_epoch(
         for name, loss in losses.items():
             history[f"loss_{name}"].append(loss.detach())  # read once an epoch, so a GPU never waits
     return {name: float(torch.stack(values).mean()) for name, values in history.items()}
+
+
+def _batches(count: int, settings: TrainingSettings) -> Iterator[Tensor]:
+    passes = (torch.randperm(count).split(settings.batch_size) for _ in range(settings.steps_per_epoch or 1))
+    return islice(chain.from_iterable(passes), settings.steps_per_epoch)
 
 
 def _precision(model: Model[Example], settings: TrainingSettings) -> torch.autocast:

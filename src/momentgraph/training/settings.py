@@ -35,6 +35,8 @@ class TrainingSettings(ModelSettings):
     epochs: PositiveInt
     learning_rate: PositiveFloat
     batch_size: PositiveInt = 32
+    steps_per_epoch: PositiveInt | None = None  # in place of one pass over the examples
     gradient_clip: PositiveFloat
+    schedule: Literal["constant", "cosine"] = "constant"  # of the learning rate, epoch by epoch
     weight_decay: NonNegativeFloat = 0.0  # decoupled, as in AdamW
     mixed_precision: bool = False  # train in bfloat16 where the hardware multiplies it natively
