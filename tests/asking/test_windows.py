@@ -58,7 +58,13 @@ class Calibrated(Unscored):
 
 @pytest.mark.parametrize(
     ("model", "sentence"),
-    [(Similarity, SENTENCE), (Calibrated, None), (Unscored, SENTENCE), (Unscored, None)],
+    [
+        (Similarity, SENTENCE),
+        (Calibrated, SENTENCE),
+        (Calibrated, None),
+        (Unscored, SENTENCE),
+        (Unscored, None),
+    ],
 )
 def test_a_moment_is_found_whole_wherever_it_lies(model, sentence):
     # Agreement alone cannot vouch for a moment that only one window holds.
@@ -88,7 +94,9 @@ def test_a_video_that_never_changes_has_an_answer():
 def test_presence_does_not_grow_with_the_number_of_windows():
     assert spans_of(Calibrated, planted(2400, {}))[1] == pytest.approx(0.01)
     # Windows start every 10 s, so of the 4 in 60 s, the first two hold the moment: odds of 9, 9, 1/99, 1/99.
-    assert spans_of(Calibrated, planted(60, {(12, 18): 1}))[1] == pytest.approx(1 - 1 / (1 + 4.5 + 1 / 198))
+    assert spans_of(Calibrated, planted(60, {(12, 18): 1}, None))[1] == pytest.approx(
+        1 - 1 / (1 + 4.5 + 1 / 198)
+    )
 
 
 def test_a_stream_on_a_coarser_grid_is_cut_at_the_windows_edges():

@@ -22,6 +22,7 @@ WINDOWS_PER_MOMENT = 3
 MOST_SHARED = 0.3  # of the shorter of two answers
 
 # docs/asking.md says how the rest were chosen.
+SHORTLIST = 8  # the places, by similarity, at which a trained model looks
 LENGTH_POWER = 0.15  # at 0 a single lucky frame wins, and at 1 a long stretch of fair ones
 VARIETY_POWER = 0.5  # frames that differ and still all match are more evidence than one frame repeated
 # Some scenes resemble every sentence, and among hundreds of scenes those would always win.
@@ -42,6 +43,7 @@ VAGUE_SENTENCES = (
 class Window:
     footage: Footage
     start_seconds: float
+    end_seconds: float
 
 
 def cut_windows(footage: Footage, seconds: float) -> list[Window]:
@@ -53,7 +55,7 @@ def cut_windows(footage: Footage, seconds: float) -> list[Window]:
         start, end = float(times[rows.start, 0]), float(times[rows.stop - 1, 1])
         name = f"{footage.id}@{start}"
         stores = {role: {name: crop(footage.stream(role), start, end)} for role in footage.stores}
-        windows.append(Window(Footage(name, end - start, stores), start))
+        windows.append(Window(Footage(name, end - start, stores), start, end))
     return windows
 
 
@@ -66,37 +68,48 @@ def search(
     where the frames have a text encoder.
     """
     if not windows:
-        return model.predict([query])[0][:count], _presence(model, [query])
-    frames, pointed = query.footage.stream("visual"), None
+        return model.predict([query])[0][:count], _presence(model, [query], 1)
+    frames, pointed, chosen = query.footage.stream("visual"), None, windows
     if query.sentence is not None and vague is not None:
         pointed = query.sentence - VAGUE_WEIGHT * vague.mean(axis=0)
+        similar = similar_spans(frames, pointed)
         if isinstance(model, Similarity):
-            return best_spans(similar_spans(frames, pointed), count), None
-    parts = [replace(query, footage=window.footage) for window in windows]
-    spans = _whole_spans(model.predict(parts), windows, margin=(frames.times[0, 1] - frames.times[0, 0]) / 2)
+            return best_spans(similar, count), None
+        chosen = _centred_on(best_spans(similar, max(SHORTLIST, count)), windows)
+    parts = [replace(query, footage=window.footage) for window in chosen]
+    spans = _whole_spans(model.predict(parts), chosen, frames)
     # Only a model that can tell whether a query is present gives scores that compare across windows.
-    if (presence := _presence(model, parts)) is None:
+    if (presence := _presence(model, parts, len(windows))) is None:
         spans = by_agreement(spans, windows) if pointed is None else by_similarity(spans, frames, pointed)
     return best_spans(spans, count), presence
 
 
-def _presence(model: GroundingModel, parts: list[QueryExample]) -> float | None:
-    """The moment could lie in any part, so their odds are averaged. The best one's would grow by chance."""
+def _centred_on(spans: NDArray, windows: list[Window]) -> list[Window]:
+    middles = np.array([(window.start_seconds + window.end_seconds) / 2 for window in windows])
+    nearest = np.abs(spans[:, :2].mean(axis=1, keepdims=True) - middles).argmin(axis=1)
+    return [windows[number] for number in np.unique(nearest)]
+
+
+def _presence(model: GroundingModel, parts: list[QueryExample], windows: int) -> float | None:
+    """The moment could lie in any window, so their odds are averaged. The best one's would grow by chance.
+
+    A window that was not read counts as the least likely of those that were.
+    """
     if (chances := model.presence(parts)) is None:
         return None
-    odds = float(np.mean(chances / np.maximum(1 - chances, 1e-12)))
-    return odds / (1 + odds)
+    odds = chances / np.maximum(1 - chances, 1e-12)
+    mean = float(odds.sum() + odds.min() * (windows - len(parts))) / windows
+    return mean / (1 + mean)
 
 
-def _whole_spans(answers: list[NDArray], windows: list[Window], margin: float) -> NDArray:
+def _whole_spans(answers: list[NDArray], windows: list[Window], frames: Stream) -> NDArray:
     """The windows' answers in absolute time: (N, 3), in no order."""
-    spans, are_cut = [], []
-    for window, answer in zip(windows, answers, strict=True):
-        at_start, at_end = answer[:, 0] < margin, answer[:, 1] > window.footage.duration_seconds - margin
-        spans.append(answer + np.array([window.start_seconds, window.start_seconds, 0]))
-        are_cut.append((at_start & (window is not windows[0])) | (at_end & (window is not windows[-1])))
-    found, is_cut = np.concatenate(spans), np.concatenate(are_cut)
-    return found if is_cut.all() else found[~is_cut]
+    extents = np.repeat([(w.start_seconds, w.end_seconds) for w in windows], list(map(len, answers)), axis=0)
+    spans = np.concatenate(answers, dtype=np.float64)
+    spans[:, :2] += extents[:, :1]
+    half_a_row, is_inner = np.diff(frames.times[0]) / 2, extents != frames.times[[0, -1], [0, 1]]
+    is_cut = (is_inner & (np.abs(spans[:, :2] - extents) < half_a_row)).any(axis=1)
+    return spans if is_cut.all() else spans[~is_cut]
 
 
 def similar_spans(frames: Stream, sentence: NDArray[np.float32]) -> NDArray:
@@ -132,7 +145,7 @@ def by_agreement(spans: NDArray, windows: list[Window]) -> NDArray:
     """The spans, scored by the share of their windows that chose the same: for want of any other measure."""
     shared, lengths = overlap_seconds(spans[:, :2], spans[:, :2]), spans[:, 1] - spans[:, 0]
     votes = (shared / np.maximum(lengths[:, None] + lengths - shared, 1e-9)).sum(axis=1)
-    extents = np.array([(w.start_seconds, w.start_seconds + w.footage.duration_seconds) for w in windows])
+    extents = np.array([(w.start_seconds, w.end_seconds) for w in windows])
     voters = (overlap_seconds(spans[:, :2], extents) >= lengths[:, None] - 1e-6).sum(axis=1)
     return np.column_stack([spans[:, :2], votes / (voters + 2)])  # so that one of one is no certainty
 
