@@ -49,7 +49,7 @@ def test_visual_context_follows_its_formula():
     w_g = torch.cat([layer.gate_node.weight, layer.gate_segment.weight, layer.gate_clip.weight], dim=1)
     gated = [(w_g @ torch.cat([node, clips.mean(0), f]) + layer.gate_node.bias).sigmoid() * f for f in clips]
     expected = layer.norm(layer.merge(torch.cat([node, torch.stack(gated).amax(0)])))
-    ours = layer(Nodes(node.view(1, 1, 1, -1), torch.ones(1, 1, 1)), clips[None, None])
+    ours = layer([Nodes(node.view(1, 1, 1, -1), torch.ones(1, 1, 1))], clips[None, None])[0]
     torch.testing.assert_close(ours.states.flatten(), expected)
 
 

@@ -15,8 +15,8 @@ from momentgraph.training.loop import fit
 from momentgraph.training.model import build_model
 
 WIDTH = 16
-WIDTHS = {"audio": WIDTH, "visual": WIDTH, "words": WIDTH}
 WORDS = [f"word{number}" for number in range(12)]
+WIDTHS = {"audio": WIDTH, "visual": WIDTH, "words": WIDTH, "actions": len(WORDS), "objects": len(WORDS)}
 
 
 def unit(vectors):

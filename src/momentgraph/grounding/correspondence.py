@@ -5,8 +5,9 @@ Shapes: B queries, T segments, Nm video nodes, Nh language nodes, d width.
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from momentgraph.grounding.layers import Nodes, attend, dot_scores
+from momentgraph.grounding.layers import Nodes, bilinear_scores, dot_scores, log_rows
 from momentgraph.training.masks import masked_mean, masked_softmax
 
 
@@ -19,9 +20,10 @@ class CrossGraphConvolution(nn.Module):
         self.gate = nn.Linear(width, width)
 
     def forward(self, own: Nodes, other: Nodes) -> Nodes:
-        gathered = attend(self.ask(own.states), self.offer(other.states), other.states, other.real[:, None])
+        scores = bilinear_scores(self.ask, own.states, self.offer, other.states)
+        gathered = masked_softmax(scores, other.real[:, None]) @ other.states
         gate = self.gate(own.states).sigmoid() * other.real.any(dim=1)[:, None, None]
-        return Nodes(own.states.lerp(gathered, gate), own.real)
+        return Nodes(own.states.lerp(gathered.type_as(own.states), gate.type_as(own.states)), own.real)
 
 
 class Correspondence(nn.Module):
@@ -35,24 +37,23 @@ class Correspondence(nn.Module):
 
     def prior(self, video: Nodes, words: Nodes) -> Tensor:
         """p(z | M, H)."""
-        return _log_rows(self.prior_video(video.states), self.prior_words(words.states), words.real)
+        scores = bilinear_scores(self.prior_video, video.states, self.prior_words, words.states)
+        return log_rows(scores, words.real[:, None])
 
     def posterior(self, video: Nodes, words: Nodes, in_moment: Tensor) -> Tensor:
         """q(z | M, H, Y), where the (B, Nm) mask marks the action and object nodes inside Y."""
         moment = self.posterior_moment(masked_mean(video.states, in_moment))
-        return _log_rows(moment[:, None] * video.states, self.posterior_words(words.states), words.real)
-
-
-def _log_rows(rows: Tensor, columns: Tensor, real_columns: Tensor) -> Tensor:
-    # A finite floor, so that padded columns give 0 * 0 in the divergence and not 0 * inf.
-    return torch.where(real_columns[:, None], dot_scores(rows, columns), -1e9).log_softmax(dim=-1)
+        # (m* . m_i)^T (W h_j) = m_i^T (m* . W h_j), and the sentence has fewer nodes.
+        scores = dot_scores(video.states, moment[:, None] * self.posterior_words(words.states))
+        return log_rows(scores, words.real[:, None])
 
 
 class Likelihood(nn.Module):
     """p(Y | M, H, z): segments read the joint graph, the sentence pools them, and an MLP gives the span."""
 
-    def __init__(self, width: int, heads: int, dropout: float) -> None:
+    def __init__(self, width: int, heads: int, dropout: float, uses_spread: bool) -> None:
         super().__init__()
+        self.uses_spread = uses_spread
         self.joint = nn.Linear(2 * width, width)
         self.read, self.norm = nn.MultiheadAttention(width, heads, batch_first=True), nn.LayerNorm(width)
         self.ask, self.offer = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
@@ -63,13 +64,28 @@ class Likelihood(nn.Module):
         self, segments: Nodes, times: Tensor, video: Nodes, words: Nodes, alignment: Tensor
     ) -> Tensor:
         """(B, 2) start and end. They and the segments' (B, T, 2) times are shares of the duration."""
-        joint = self.joint(torch.cat([video.states, alignment @ words.states], dim=-1))  # (B, Nm, d)
+        # [M, z H] W_J, with the second block of W_J applied before z spreads the few words over (B, Nm, d).
+        on_video, on_words = self.joint.weight.chunk(2, dim=1)
+        joint = functional.linear(video.states, on_video, self.joint.bias) + alignment @ (
+            words.states @ on_words.T
+        )
         read, _ = self.read(segments.states, joint, joint, key_padding_mask=~video.real)
         informed = self.norm(segments.states + self.dropout(read))  # (B, T, d)
-        sentence = self.ask(masked_mean(words.states, words.real))[:, None]
-        weights = masked_softmax(dot_scores(sentence, self.offer(informed)), segments.real[:, None])
+        sentence = masked_mean(words.states, words.real)[:, None]
+        weights = masked_softmax(
+            bilinear_scores(self.ask, sentence, self.offer, informed), segments.real[:, None]
+        )
         # The MLP corrects the attended segments' own times. Without that path the attention gets no useful
         # gradient until the MLP reads time, nor the MLP until the attention works, and neither starts.
-        attended_time = (weights @ times)[:, 0].logit(eps=0.02)
-        ends = (attended_time + self.regress((weights @ informed)[:, 0])).sigmoid()
+        attended = _spread_span(weights, times) if self.uses_spread else (weights @ times)[:, 0]
+        ends = (attended.logit(eps=0.02) + self.regress((weights @ informed)[:, 0])).sigmoid()
         return torch.stack([ends.amin(dim=1), ends.amax(dim=1)], dim=1)
+
+
+def _spread_span(weights: Tensor, times: Tensor) -> Tensor:
+    """(B, 2): the span whose uniform distribution has the mean and variance of the (B, 1, T) attention."""
+    middles = times.mean(dim=-1, keepdim=True)
+    centre = weights @ middles
+    variance = weights @ ((middles - centre).square() + times.diff().square() / 12)
+    half = (3 * variance).sqrt()
+    return torch.cat([centre - half, centre + half], dim=-1)[:, 0]

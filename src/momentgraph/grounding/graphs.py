@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from momentgraph.features.stream import Stream
 from momentgraph.grounding.examples import Footage, Lexicon
-from momentgraph.grounding.settings import VisaSettings
+from momentgraph.grounding.settings import GraphSettings
 from momentgraph.language.records import Parse
 from momentgraph.media.grid import time_grid
 
 
 @dataclass(frozen=True)
 class Slots:
-    """One level of one graph."""
+    """One level of a sentence's graph."""
 
     vectors: NDArray[np.float32]  # (G, slots, word width)
     filled: NDArray[np.bool_]  # (G, slots)
@@ -32,14 +32,18 @@ class Segments:
     clips: NDArray[np.float32]  # (T, K, D)
     labels: dict[str, NDArray[np.intp]]  # by role, (T, slots); -1 where the detector found too few
 
-    def slots(self, role: str, lexicon: Lexicon) -> Slots:
-        return Slots(lexicon.labels[role][self.labels[role]], self.labels[role] >= 0)
+
+def segment_grid(duration_seconds: float, settings: GraphSettings) -> NDArray[np.float64]:
+    """(T, 2) seconds. A long video gets `max_segments` equal, longer segments, and is never cut off."""
+    return time_grid(
+        duration_seconds, max(settings.segment_seconds, duration_seconds / settings.max_segments)
+    )
 
 
-def segment_video(footage: Footage, settings: VisaSettings) -> Segments:
-    """Each stream joins the segments by overlap in time. A long video gets longer ones, and is never cut."""
+def segment_video(footage: Footage, settings: GraphSettings) -> Segments:
+    """Each stream joins the segments by overlap in time."""
     duration = footage.duration_seconds
-    times = time_grid(duration, max(settings.segment_seconds, duration / settings.max_segments))
+    times = segment_grid(duration, settings)
     edges = np.linspace(times[:, 0], times[:, 1], settings.clips_per_segment + 1, axis=1)  # (T, K + 1)
     parts = np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2)
     clips = footage.stream("visual").on_grid(parts).reshape(len(times), settings.clips_per_segment, -1)
@@ -54,11 +58,13 @@ def segment_video(footage: Footage, settings: VisaSettings) -> Segments:
 
 def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:
     assert stream.labels is not None
-    scores = np.zeros((len(stream.times), max(stream.labels.max() + 1, count)), np.float32)
-    np.put_along_axis(scores, stream.labels, stream.values, axis=1)
-    pooled = stream.weights_in(times) @ scores  # (T, labels)
+    # Only the labels that occur, since a vocabulary may hold thousands; the first few fill out the slots.
+    classes = np.union1d(stream.labels, np.arange(count))
+    scores = np.zeros((len(stream.times), len(classes)), np.float32)
+    np.put_along_axis(scores, classes.searchsorted(stream.labels), stream.values, axis=1)
+    pooled = stream.weights_in(times) @ scores  # (T, classes)
     best = np.argsort(-pooled, axis=1, kind="stable")[:, :count]
-    return np.where(np.take_along_axis(pooled, best, axis=1) > 0, best, -1)
+    return np.where(np.take_along_axis(pooled, best, axis=1) > 0, classes[best], -1)
 
 
 def sentence_slots(parse: Parse, lexicon: Lexicon) -> tuple[Slots, Slots]:

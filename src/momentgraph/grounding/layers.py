@@ -3,6 +3,7 @@
 Shapes: B queries, G groups, S slots in a group, N nodes, K clips in a segment, d width.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -25,12 +26,22 @@ def join(*levels: Nodes) -> Nodes:
 
 
 def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
-    return queries @ keys.mT * queries.shape[-1] ** -0.5
+    scale = keys.shape[-1] ** -0.5
+    if keys.shape[-2] < keys.shape[-1]:  # scale whichever is smaller, the scores or the queries
+        return queries @ keys.mT * scale
+    return queries * scale @ keys.mT
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, allowed: Tensor) -> Tensor:
-    """Attention under a (..., queries, keys) mask. A query with nothing to attend to gets zero."""
-    return masked_softmax(dot_scores(queries, keys), allowed) @ values
+def bilinear_scores(ask: nn.Linear, queries: Tensor, offer: nn.Linear, keys: Tensor) -> Tensor:
+    """(W_1 q)^T (W_2 k), with both matrices applied to whichever side has fewer nodes."""
+    if queries.shape[-2] <= keys.shape[-2]:
+        return dot_scores(ask(queries) @ offer.weight, keys)
+    return dot_scores(queries, offer(keys) @ ask.weight)
+
+
+def log_rows(scores: Tensor, allowed: Tensor) -> Tensor:
+    # A finite floor, so that a padded column gives 0 * 0 in a divergence and not 0 * inf.
+    return torch.where(allowed, scores.float(), -1e9).log_softmax(dim=-1)
 
 
 class Relation(nn.Module):
@@ -41,8 +52,19 @@ class Relation(nn.Module):
         self.compare, self.send = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
 
     def forward(self, nodes: Nodes, edges: Tensor) -> Tensor:
+        """Messages along the (N, N) edges. A node without neighbours gets zero."""
         keys = self.compare(nodes.states)
-        return attend(keys, keys, self.send(nodes.states), edges & nodes.real[..., None, :])
+        return masked_softmax(dot_scores(keys, keys), edges & nodes.real[..., None, :]) @ self.send(
+            nodes.states
+        )
+
+    def between(self, few: Nodes, many: Nodes) -> tuple[Tensor, Tensor]:
+        """Both sides' messages where every edge joins the two. The matrices multiply only the first side."""
+        scores = bilinear_scores(self.compare, few.states, self.compare, many.states)
+        return (
+            self.send(masked_softmax(scores, many.real[..., None, :]) @ many.states),
+            masked_softmax(scores.mT, few.real[..., None, :]) @ self.send(few.states),
+        )
 
 
 class RelationalConvolution(nn.Module):
@@ -54,14 +76,15 @@ class RelationalConvolution(nn.Module):
         self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width)
 
     def forward(self, actions: Nodes, objects: Nodes) -> tuple[Nodes, Nodes]:
-        group, sizes = join(actions, objects), [actions.real.shape[-1], objects.real.shape[-1]]
-        is_action = torch.arange(sum(sizes), device=group.real.device) < sizes[0]
-        across = self.action_object(group, is_action[:, None] != is_action)
+        from_objects, from_actions = self.action_object.between(actions, objects)
         among_actions = self.action_action(actions.flat(), _others(actions.flat())).view_as(actions.states)
         among_objects = self.object_object(objects, _others(objects))
-        messages = across + torch.cat([among_actions, among_objects], dim=-2)
-        action_states, object_states = self.norm(group.states + self.dropout(messages)).split(sizes, dim=-2)
-        return Nodes(action_states, actions.real), Nodes(object_states, objects.real)
+        return self.update(actions, from_objects + among_actions), self.update(
+            objects, from_actions + among_objects
+        )
+
+    def update(self, nodes: Nodes, messages: Tensor) -> Nodes:
+        return Nodes(self.norm(nodes.states + self.dropout(messages)), nodes.real)
 
 
 def _others(nodes: Nodes) -> Tensor:
@@ -78,10 +101,12 @@ class VisualContext(nn.Module):
         self.gate_segment, self.gate_clip = (nn.Linear(width, width, bias=False) for _ in range(2))
         self.merge, self.norm = nn.Linear(2 * width, width), nn.LayerNorm(width)
 
-    def forward(self, nodes: Nodes, clips: Tensor) -> Nodes:
-        from_clips = self.gate_clip(clips) + self.gate_segment(
-            clips.mean(dim=2, keepdim=True)
-        )  # (B, G, K, d)
+    def forward(self, levels: Sequence[Nodes], clips: Tensor) -> list[Nodes]:
+        """Each level is (B, G, S, d), and the clips are (B, G, K, d)."""
+        from_clips = self.gate_clip(clips) + self.gate_segment(clips.mean(dim=2, keepdim=True))
+        return [self._inform(nodes, clips, from_clips) for nodes in levels]
+
+    def _inform(self, nodes: Nodes, clips: Tensor, from_clips: Tensor) -> Nodes:
         gates = (self.gate_node(nodes.states)[:, :, :, None] + from_clips[:, :, None]).sigmoid()
         context = (gates * clips[:, :, None]).amax(dim=3)  # (B, G, S, K, d) -> (B, G, S, d)
         return Nodes(self.norm(self.merge(torch.cat([nodes.states, context], dim=-1))), nodes.real)
@@ -100,15 +125,14 @@ class EventPooling(nn.Module):
         )
 
     def forward(self, nodes: Nodes) -> Nodes:
-        # (W_1 p)^T (W_2 s), with both matrices on the few queries rather than on the many nodes.
-        queries = self.ask(self.queries) @ self.offer.weight
-        events = attend(queries, nodes.states, nodes.states, nodes.real[:, None])  # (B, count, d)
+        scores = bilinear_scores(self.ask, self.queries, self.offer, nodes.states)
+        events = masked_softmax(scores, nodes.real[:, None]) @ nodes.states  # (B, count, d)
         events = self.norm(events + self.among_events(events, events, events)[0])
         return Nodes(events, nodes.real.new_ones(events.shape[:2]))
 
 
 class GraphEncoder(nn.Module):
-    """Word vectors to node states, through the relation-aware convolutions."""
+    """`embed` takes word vectors to node states, and a call takes those through the convolutions."""
 
     def __init__(self, word_width: int, width: int, layers: int, dropout: float) -> None:
         super().__init__()
@@ -116,7 +140,10 @@ class GraphEncoder(nn.Module):
         self.layers = nn.ModuleList(RelationalConvolution(width, dropout) for _ in range(layers))
 
     def forward(self, actions: Nodes, objects: Nodes) -> tuple[Nodes, Nodes]:
-        actions, objects = (Nodes(self.embed(level.states), level.real) for level in (actions, objects))
         for layer in self.layers:
             actions, objects = layer(actions, objects)
         return actions, objects
+
+    def read(self, vectors: Sequence[Nodes]) -> list[Nodes]:
+        """Both steps, from each level's (B, G, S, word width) vectors to its (B, G * S, d) states."""
+        return [level.flat() for level in self(*(Nodes(self.embed(words), real) for words, real in vectors))]

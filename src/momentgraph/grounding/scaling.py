@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 LEAST_VARIANCE = 1e-12
+LEAST_SPREAD = 5e-3  # of unit vectors and cosines: what tiny training data never vary is not blown up
 
 
 class Centring(nn.Module):
@@ -55,3 +56,44 @@ class Whitening(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) @ self.matrix
+
+
+class Principal(nn.Module):
+    """Onto the few directions that vary most, at unit variance overall. Few inputs are slow to overfit."""
+
+    mean: Tensor
+    axes: Tensor
+
+    def __init__(self, width: int, most: int) -> None:
+        super().__init__()
+        self.width = min(width, most)
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("axes", torch.eye(width, self.width))
+
+    def fit(self, vectors: NDArray[np.float32]) -> None:
+        variances, axes = np.linalg.eigh(np.cov(vectors.T, bias=True))
+        deviation = max(variances[-self.width :].mean(), LEAST_SPREAD**2) ** 0.5
+        self.mean.copy_(torch.from_numpy(vectors.mean(axis=0)))
+        self.axes.copy_(torch.from_numpy(axes[:, -self.width :] / deviation))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x @ self.axes - self.mean @ self.axes
+
+
+class Standardising(nn.Module):
+    """Each channel to zero mean and unit variance."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("deviation", torch.ones(width))
+
+    def fit(self, rows: Tensor) -> None:
+        self.mean.copy_(rows.mean(dim=0))
+        self.deviation.copy_(rows.std(dim=0, correction=0).clamp(min=LEAST_SPREAD))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.deviation

@@ -50,6 +50,7 @@ class GroundingTask(Task[QueryExample]):
         }
         frames = next(iter(stores["visual"].values()))
         self.widths = {"visual": frames.values.shape[1], "words": words.vectors.shape[1]}
+        self.widths |= {role: len(labels) for role, labels in self.lexicon.labels.items()}
 
     def examples(self, split: str) -> dict[str, QueryExample]:
         return {query.id: self._example(query) for query in self._covered(split)}

@@ -1,0 +1,12 @@
+"""A network whose weights are a moving average of another's."""
+
+import torch
+from torch import nn
+
+
+@torch.no_grad()
+def follow(average: nn.Module, online: nn.Module, decay: float) -> None:
+    """theta_T <- decay * theta_T + (1 - decay) * theta_O, for each parameter that the average has."""
+    leaders = dict(online.named_parameters())
+    for name, parameter in average.named_parameters():
+        parameter.lerp_(leaders[name], 1 - decay)

@@ -1,0 +1,99 @@
+"""Both graphs as padded tensors, for every model that reads them.
+
+Shapes: B queries, T segments, K clips in a segment, G predicate structures, S slots, U distinct labels.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from momentgraph.extractors.settings import LABEL_ROLES
+from momentgraph.grounding.examples import QueryExample
+from momentgraph.grounding.graphs import segment_video, sentence_slots
+from momentgraph.grounding.layers import Nodes
+from momentgraph.grounding.model import GroundingModel
+from momentgraph.grounding.scaling import Centring, Whitening
+from momentgraph.grounding.settings import GraphSettings
+
+VIDEOS_IN_MEMORY = 2048
+
+_segment_video = lru_cache(VIDEOS_IN_MEMORY)(segment_video)
+
+
+class Labels(NamedTuple):
+    """One level of the video graphs. Labels repeat, so each one's vector is held and transformed once."""
+
+    vectors: Tensor  # (U, word width)
+    classes: Tensor  # (U,) positions in the detector's vocabulary
+    rows: Tensor  # (B, T, S) positions in U
+    real: Tensor  # (B, T, S)
+
+    def nodes(self, by_label: Tensor) -> Nodes:
+        """From (U, d) states."""
+        return Nodes(functional.embedding(self.rows, by_label), self.real)
+
+
+class Videos(NamedTuple):
+    times: Tensor  # (B, T, 2), as shares of the duration
+    clips: Tensor  # (B, T, K, D), as the extractor gave them
+    actions: Labels
+    objects: Labels
+
+    @property
+    def real(self) -> Tensor:
+        return self.times[..., 1] > 0
+
+
+class GraphModel(GroundingModel):
+    def __init__(self, settings: GraphSettings, widths: Mapping[str, int]) -> None:
+        super().__init__(settings, widths)
+        self.settings = settings
+        self.clip_scaling, self.word_scaling = Centring(widths["visual"]), Whitening(widths["words"])
+
+    def calibrate(self, training: Sequence[QueryExample]) -> None:
+        videos = dict.fromkeys(query.footage for query in training)
+        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
+        levels = (level for query in training for level in sentence_slots(query.parse, query.lexicon))
+        self.word_scaling.fit(np.concatenate([level.vectors[level.filled] for level in levels]))
+
+    def alignment(self, examples: Sequence[QueryExample]) -> Tensor:
+        """The learnt correspondence of each segment's actions and objects to the sentence's: (B, T, S, Nh).
+
+        Both axes of nodes run actions first, and the sentence's objects run structure by structure.
+        """
+        raise NotImplementedError
+
+    def videos(self, examples: Sequence[QueryExample]) -> Videos:
+        videos = [_segment_video(query.footage, self.settings) for query in examples]
+        actions, objects = (
+            self._labels([video.labels[role] for video in videos], examples[0].lexicon.labels[role])
+            for role in LABEL_ROLES
+        )
+        times, clips = self.stack([v.times for v in videos]), self.stack([v.clips for v in videos])
+        return Videos(times, clips, actions, objects)
+
+    def _labels(self, labels: Sequence[NDArray[np.intp]], vectors: NDArray[np.float32]) -> Labels:
+        classes = np.unique(np.concatenate(labels).clip(min=0))
+        return Labels(
+            self.word_scaling(self.tensor(vectors[classes])),
+            self.tensor(classes),
+            self.stack([classes.searchsorted(own) for own in labels]),
+            self.stack([own >= 0 for own in labels]),
+        )
+
+    def sentences(self, examples: Sequence[QueryExample]) -> tuple[Nodes, Nodes]:
+        """The word vectors of the actions and of the objects, each (B, G, S, word width)."""
+        levels = zip(*(sentence_slots(query.parse, query.lexicon) for query in examples), strict=True)
+        actions, objects = (
+            Nodes(
+                self.word_scaling(self.stack([s.vectors for s in level])),
+                self.stack([s.filled for s in level]),
+            )
+            for level in levels
+        )
+        return actions, objects

@@ -1,0 +1,54 @@
+"""The part of `visa-plus` that learns by gradient. Shapes: B queries, T segments."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from momentgraph.grounding.curves import CURVES, Curves
+from momentgraph.grounding.graph_model import Videos
+from momentgraph.grounding.layers import Nodes
+from momentgraph.grounding.matching import MATCH_CURVES, GraphMatching, Match
+from momentgraph.grounding.settings import VisaPlusSettings
+from momentgraph.grounding.span_head import SpanHead
+
+# Content is the one input by which a training video can be told, so it is kept faint and noisy.
+CONTENT_WEIGHT, CONTENT_DROPOUT = 0.3, 0.5
+
+
+class Inputs(NamedTuple):
+    """All that is fixed before training."""
+
+    videos: Videos
+    sentences: tuple[Nodes, Nodes]
+    curves: Curves  # standardised on the training split
+    relative: Tensor  # (B, T) the similarity, in deviations from its video's mean
+    shown: Tensor  # (B, T, axes)
+    said: Tensor  # (B, 1, axes)
+
+
+class Outputs(NamedTuple):
+    log_chances: Tensor  # (B, T, T)
+    match: Match
+
+
+class Network(nn.Module):
+    def __init__(self, settings: VisaPlusSettings, content_width: int) -> None:
+        super().__init__()
+        self.matching = GraphMatching(settings.actions_per_segment + settings.objects_per_segment)
+        # What is shown and what is said hint at how long a moment lasts and where it cannot be.
+        self.shown, self.said = (
+            nn.Sequential(nn.Dropout(CONTENT_DROPOUT), nn.Linear(content_width, settings.width, bias=False))
+            for _ in range(2)
+        )
+        for parameter in (*self.shown.parameters(), *self.said.parameters()):
+            nn.init.zeros_(parameter)
+        self.head = SpanHead(CURVES + MATCH_CURVES, settings.width, settings.dropout)
+
+    def forward(self, inputs: Inputs) -> Outputs:
+        match = self.matching(inputs.videos, inputs.sentences)
+        curves = torch.cat([inputs.curves.values, match.curves], dim=-1)
+        content = CONTENT_WEIGHT * (self.shown(inputs.shown) + self.said(inputs.said))
+        return Outputs(
+            self.head(curves, content, inputs.relative, inputs.curves.kin, inputs.videos.real), match
+        )
