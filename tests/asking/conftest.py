@@ -5,28 +5,22 @@ from tests.support.workspace import run_stages
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, tiny_xclip):
-    """A finished workspace of both tasks, on a few generated videos and a tiny random encoder."""
+    """A finished workspace on a few generated videos. Events need a real encoder, or none is found."""
     folder = tmp_path_factory.mktemp("trained")
-    brief = {"epochs": 1, "learning_rate": 0.01}
+    labels = {"actions": ["sliding", "resting"], "objects": ["red star", "heart"]}
     params = {
         "events": {"datasets": ["e"], "models": ["training-free", "hschg", "hschg-plus"]},
         "grounding": {"datasets": ["g"], "models": ["verb-prior", "similarity", "visa", "visa-plus"]},
         "datasets": {
             "e": {"demo": {"videos": 14}, "visual": "xclip", "audio": "bound-audio"},
-            "g": {"demo": {"videos": 14}, "actions": "xclip", "objects": "xclip"},
+            "g": {"demo": {"videos": 14}, "visual": "tiny", "actions": "tiny", "objects": "tiny"},
         },
-        "extractors": {
-            "xclip": {
-                "weights": tiny_xclip,
-                "actions": ["sliding", "resting"],
-                "objects": ["red star", "heart"],
-            }
-        },
+        "extractors": {"tiny": {"base": "xclip", "weights": tiny_xclip} | labels},
         "models": {
-            "hschg": brief | {"layers": 1},
-            "hschg-plus": brief,
-            "visa": brief | {"width": 16},
-            "visa-plus": brief,
+            "hschg": {"epochs": 1, "layers": 1, "visual_scale": 20},
+            "hschg-plus": {"epochs": 1, "steps_per_epoch": 20},
+            "visa": {"epochs": 1, "width": 16},
+            "visa-plus": {"epochs": 1},
         },
     }
     run_stages(folder, params)

@@ -4,7 +4,6 @@ import csv
 import json
 import shutil
 
-import av
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -46,6 +45,7 @@ def assert_evaluated_spans(finder, trained, model):
 
 
 def assert_evaluated_events(finder, trained, model):
+    assert any(predictions_of(trained, "e", model).values())
     for video, expected in predictions_of(trained, "e", model).items():
         answers = finder.events(video_of(trained, "e", video), [name.title() for name in classes_of(trained)])
         found = [
@@ -61,13 +61,9 @@ def test_locate_gives_the_evaluated_answer(trained, tmp_path, empty_cache, model
 
 
 @pytest.mark.parametrize("model", ["training-free", "hschg", "hschg-plus"])
-def test_events_gives_the_evaluated_answer(trained, tmp_path, empty_cache, model):
+def test_events_gives_the_evaluated_answer(trained, tmp_path, model):
     moved = shutil.copytree(folder_of(trained, "e", model), tmp_path / "model")
     assert_evaluated_events(momentgraph.load(moved), trained, model)
-
-
-def test_the_compared_events_are_not_all_background(trained):
-    assert any(predictions_of(trained, "e", "hschg").values())
 
 
 def test_without_a_model_locate_is_the_similarity_baseline(trained, tiny_xclip):
@@ -76,7 +72,16 @@ def test_without_a_model_locate_is_the_similarity_baseline(trained, tiny_xclip):
 
 def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkeypatch):
     def locate(*arguments):
-        line = ["locate", str(tmp_path / "new.mp4"), *arguments, "--weights", str(tiny_xclip), "--json"]
+        line = [
+            "locate",
+            str(tmp_path / "new.mp4"),
+            *arguments,
+            "--weights",
+            str(tiny_xclip),
+            "--json",
+            "--threshold",
+            "0",
+        ]
         return json.loads(CliRunner().invoke(app, line, catch_exceptions=False).stdout)
 
     noise_clip(tmp_path / "new.mp4", 5, seed=0)
@@ -99,29 +104,37 @@ def test_not_found_follows_the_models_own_probability(trained):
     assert missed == {"query": "a red star slides", "spans": [], "closest": found["spans"]}
 
 
-def test_xclip_finds_a_real_clips_caption_and_not_a_strangers(shared_data):
-    video = shared_data / "joined_clips/videos/joined_000.mp4"  # the fire runs from 31 to 43 s
-    fire, whale = momentgraph.load().locate(
-        video, ["a man extinguishes a fire outside", "a whale dives under ice"]
-    )
-    assert rows(fire["spans"])[0][:2] == pytest.approx([31, 43], abs=2)
-    assert whale["spans"] == []
+def test_xclip_finds_a_generated_shape_and_not_a_strangers_sentence(trained):
+    table = csv.DictReader((trained / "data/demo/g/annotations.csv").read_text().splitlines())
+    row = next(table)
+    video = video_of(trained, "g", row["video"].removesuffix(".mp4"))
+    shape, crowd = momentgraph.load().locate(video, [row["sentence"], "a man plays guitar on stage"])
+    assert rows(shape["spans"])[0][:2] == pytest.approx([float(row["start"]), float(row["end"])], abs=1)
+    assert crowd["spans"] == []
 
 
-@pytest.mark.parametrize(("dataset", "model"), [("g", "visa"), ("g", "visa-plus"), ("e", "hschg")])
-def test_a_long_video_is_read_in_windows(trained, tmp_path, capsys, dataset, model):
+@pytest.mark.parametrize("model", ["visa", "visa-plus"])
+def test_a_long_video_is_searched_in_windows(trained, tmp_path, capsys, model):
     finder, video = (
-        momentgraph.load(folder_of(trained, dataset, model)),
+        momentgraph.load(folder_of(trained, "g", model)),
         noise_clip(tmp_path / "a.mp4", 70, seed=0),
     )
-    if dataset == "g":
-        answers = finder.locate(video, "the red star slides", top=50, threshold=0)
-    else:
-        answers = finder.events(video, classes_of(trained))
-    spans = np.array([row for answer in answers for row in rows(answer["spans"])])
-    with av.open(video) as container:
-        assert 50 < spans[:, 1].max() <= container.duration / av.time_base
+    (answer,) = finder.locate(video, "the red star slides", top=50, threshold=0)
+    starts, ends, scores = np.transpose(rows(answer["spans"]))
+    assert 16 < ends.max() <= 70
+    assert (ends - starts).max() <= 16  # the longest generated video
+    assert scores.tolist() == sorted(scores, reverse=True)
     assert "s at a time" in capsys.readouterr().err
+
+
+def test_events_in_windows_keep_their_place_in_the_video(trained, capsys):
+    video, expected = next(item for item in predictions_of(trained, "e", "hschg").items() if item[1])
+    finder = momentgraph.load(folder_of(trained, "e", "hschg"), window_seconds=6)
+    answers = finder.events(video_of(trained, "e", video), classes_of(trained))
+    found = {(a["query"], t) for a in answers for s in a["spans"] for t in np.arange(s["start"], s["end"])}
+    whole = {(event["label"], t) for event in expected for t in np.arange(event["start"], event["end"])}
+    assert len(found & whole) >= 0.7 * len(found | whole)
+    assert "6 s at a time" in capsys.readouterr().err
 
 
 def as_first_release(folder):
@@ -132,20 +145,19 @@ def as_first_release(folder):
     return folder
 
 
-def test_a_folder_of_the_first_release_says_what_it_lacks_and_then_works(trained, tmp_path, tiny_xclip):
+def test_a_folder_of_the_first_release_says_what_it_lacks_and_then_works(trained, tmp_path):
     old = as_first_release(shutil.copytree(folder_of(trained, "e", "hschg"), tmp_path / "model"))
-    with pytest.raises(InputError, match=r"needs xclip's weights with the checksum \w{64}.* --weights"):
+    with pytest.raises(InputError, match=r"needs bound-audio's weights with the checksum \w{64}.* --weights"):
         momentgraph.load(old)
-    with pytest.raises(InputError, match="needs bound-audio's weights"):
-        momentgraph.load(old, weights=tiny_xclip)
-    finder = momentgraph.load(old, weights=[trained / "data/bound/e/map.safetensors", tiny_xclip])
+    finder = momentgraph.load(old, weights=trained / "data/bound/e/map.safetensors")
     assert_evaluated_events(finder, trained, "hschg")
 
 
-def test_other_weights_than_the_recorded_ones_are_refused(trained, tmp_path, tiny_clip):
+def test_only_the_recorded_weights_are_accepted(trained, tmp_path, tiny_clip, tiny_xclip):
     old = as_first_release(shutil.copytree(folder_of(trained, "g", "visa"), tmp_path / "model"))
     with pytest.raises(InputError, match="needs xclip's weights"):
         momentgraph.load(old, weights=tiny_clip)
+    assert_evaluated_spans(momentgraph.load(old, weights=[tiny_clip, tiny_xclip]), trained, "visa")
 
 
 @pytest.mark.parametrize(

@@ -46,10 +46,10 @@ class Finder:
         """For each sentence `{"query", "spans": [{"start", "end", "score"}]}`, in seconds, best span first.
 
         A sentence that is not found has no spans, and lists its best guesses as "closest". `threshold` moves
-        that line: it is the model's probability, or without training the encoder's cosine. At 0 all is found.
+        that line: higher says so sooner, and 0 never does. docs/asking.md gives its scale.
         """
-        if top < 1 or not 0 <= (threshold or 0) <= 1:
-            raise InputError(f"top must be at least 1 and threshold from 0 to 1, not {top} and {threshold}")
+        if top < 1 or not (threshold or 0) >= 0:
+            raise InputError(f"top must be at least 1 and threshold at least 0, not {top} and {threshold}")
         asked = _texts(sentences, "sentence")
         # As annotations are read, so that a sentence gets the answer that it got in evaluation.
         tidied = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in asked]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.asking.queries import QueryReader
@@ -17,7 +16,7 @@ from momentgraph.report.answers import Answer, Span
 
 # Below these a sentence is not found. Both are low, as a wrong "not found" hides the right answer.
 LEAST_PRESENCE = 0.1
-LEAST_SIMILARITY = {"microsoft/xclip-base-patch32": 0.17}  # each encoder has its own scale
+LEAST_LIKENESS = 0.9  # the best span's similarity to the sentence, as a share of that to vague sentences
 
 
 class Locator:
@@ -58,8 +57,8 @@ class Locator:
     def _is_found(
         self, query: QueryExample, ranked: NDArray, presence: float | None, threshold: float | None
     ) -> bool:
-        if isinstance(self.model, Similarity) and query.sentence is not None:
-            encoder = str(self.setup.extractors["visual"].space()).partition("@")[0]
-            (similarity,) = mean_frames(ranked[:1], query.footage.stream("visual")) @ query.sentence
-            return bool(similarity >= (threshold or LEAST_SIMILARITY.get(encoder, -np.inf)))
+        if isinstance(self.model, Similarity) and query.sentence is not None and self.read.vague is not None:
+            (frame,) = mean_frames(ranked[:1], query.footage.stream("visual"))
+            bar = (threshold or LEAST_LIKENESS) * (self.read.vague @ frame).mean()
+            return bool(query.sentence @ frame >= bar)
         return presence is None or presence >= (threshold or LEAST_PRESENCE)

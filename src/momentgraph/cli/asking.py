@@ -45,7 +45,7 @@ def locate(
         typer.Option(metavar="K", min=1, help="Spans for each.", show_default="5, or 1 with --vtt"),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(min=0, max=1, help='Higher says "not found" sooner, and 0 never.')
+        float | None, typer.Option(min=0, help='Higher says "not found" sooner, and 0 never.')
     ] = None,
     as_json: AsJson = False,
     as_subtitles: AsSubtitles = False,
