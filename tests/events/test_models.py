@@ -146,6 +146,54 @@ def test_a_clip_does_not_depend_on_its_batch_or_its_labels(settings):
     assert np.array_equal(model.predict(batch)[0], model.predict(alone)[0])
 
 
+@pytest.mark.parametrize(
+    ("step", "silencing"), [("mdte", {"tau": 2}), ("dtgm", {"tau_1": 2}), ("bsc", {"gamma": 0})]
+)
+def test_a_step_that_is_switched_off_passes_nothing_and_has_no_weights(step, silencing):
+    whole, cut = (
+        build_model(HschgSettings(layers=2, **s), WIDTHS).eval() for s in (silencing, {step: False})
+    )
+    unused = cut.load_state_dict(whole.state_dict(), strict=False).unexpected_keys
+    expected = {
+        "mdte": {"feed"},
+        "dtgm": {"gate"},
+        "bsc": {"context", "pooling_score", "pooling", "video_norm"},
+    }
+    assert {key.split(".")[3] for key in unused} == expected[step]
+    # Fresh norms change nothing that is already normalised.
+    torch.testing.assert_close(cut.encode(clips([7])), whole.encode(clips([7])), atol=1e-3, rtol=0)
+
+
+def test_the_cosine_control_pulls_on_direction_alone():
+    model, (clip,) = build_model(HschgSettings(layers=1, penalty="cosine"), WIDTHS).eval(), clips([6])
+    inside = np.flatnonzero(clip.targets != 4)
+    costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.graph([clip])[:2] for t in inside]
+    torch.testing.assert_close(model.losses([clip])["intra_entailment"], 0.1 * sum(costs) / len(inside))
+
+
+def test_the_share_of_edges_that_pass_each_threshold():
+    layer, x, y = GraphLayer(2, 1.0, HschgSettings(mdte=False)), [1.0, 0.0], [0.0, 1.0]
+    audio, visual = (
+        Nodes(torch.tensor([rows]), None) for rows in ([x, x, y, x, x], [x, y, [3.0, 1.0], y, x])
+    )
+    real = torch.tensor([[True] * 4 + [False]])
+    # The four real seconds have cosines 1, 0, 0.32 and 0.
+    assert layer.edge_shares(audio, visual, real) == {"cross_tau_1": 0.5, "cross_tau_2": 0.25}
+    # Of the pairs 01, 02, 12, 13 and 23, the sound agrees in 01 and 13, and the picture in 02 and 13.
+    shares = GraphLayer(2, 1.0, HschgSettings(dtgm=False)).edge_shares(audio, visual, real)
+    assert shares == pytest.approx({"audio_tau": 0.4, "visual_tau": 0.4})
+
+
+@pytest.mark.parametrize(
+    ("heard", "seen", "expected"),
+    [([0, 1, 1, 1], [0, 1, 1, 0], [0, 0, 0, 2]), ([2, 1, 1], [2, 1, 1], [2, 2, 2]), ([0, 1], [1, 0], [2, 2])],
+)
+def test_the_official_rule_gives_a_video_the_class_of_its_first_agreement(heard, seen, expected):
+    text = np.eye(3, dtype=np.float32)
+    clip = ClipExample(text[heard], text[seen], Prompts(text, text, text[:2]))
+    assert build_model(TrainingFreeSettings(rule="official"), {}).predict([clip])[0].tolist() == expected
+
+
 def test_baselines():
     text = np.eye(3, dtype=np.float32)
     clip = ClipExample(text[[0, 0, 1, 2]], text[[0, 1, 1, 2]], Prompts(text, text, text[:2]))

@@ -7,12 +7,14 @@ import torch
 
 from momentgraph import score_events, score_grounding
 from momentgraph.errors import InputError
-from momentgraph.events.settings import HschgSettings
+from momentgraph.events.settings import HschgPlusSettings, HschgSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.grounding.settings import VisaSettings
 from momentgraph.params.sections import MODELS
 from momentgraph.training.folder import Provenance, load_model, save_model
-from tests.support.examples import clips, queries, trained
+from momentgraph.training.loop import fit
+from momentgraph.training.model import build_model
+from tests.support.examples import WIDTHS, clips, queries, trained
 
 HSCHG = HschgSettings(layers=1, epochs=3, learning_rate=3e-3)
 IDENTITY = Identity("xclip", 1, "weights", {"step_seconds": 1.0}, "space")
@@ -43,6 +45,51 @@ def test_the_best_validation_epoch_is_kept_and_a_seed_repeats():
     torch.testing.assert_close(best, trained(two_epochs, clips([6] * 40)).state_dict(), atol=0, rtol=0)
     other = trained(two_epochs, clips([6] * 40), seed=1).state_dict()
     assert not torch.equal(best["audio_layer.merge.weight"], other["audio_layer.merge.weight"])
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+@pytest.mark.parametrize("settings", [HSCHG, HschgPlusSettings(epochs=3, steps_per_epoch=3)])
+def test_a_killed_run_goes_on_and_ends_with_the_same_weights_and_curves(tmp_path, settings, damaged):
+    examples, checkpoint, validations = clips([6] * 40), tmp_path / "run.pt", []
+
+    def validate(model):
+        validations.append(model)
+        return sum(float(parameter.sum()) for parameter in model.parameters())
+
+    def run(log, path):
+        model = build_model(settings, WIDTHS)
+        model.calibrate(examples)
+        fit(model, settings, examples, validate, 0, log, path)
+        return model.state_dict()
+
+    def kill(record):
+        raise Killed
+
+    undisturbed, resumed = [], []
+    expected = run(undisturbed.append, None)
+    with pytest.raises(Killed):
+        run(kill, checkpoint)
+    if damaged:
+        content = bytearray(checkpoint.read_bytes())
+        content[len(content) // 2 : len(content) // 2 + 200] = b"\x7f" * 200
+        checkpoint.write_bytes(content)
+    validations.clear()
+    torch.testing.assert_close(run(resumed.append, checkpoint), expected, atol=0, rtol=0)
+    assert resumed == undisturbed
+    assert len(validations) == (3 if damaged else 2)
+
+
+def test_an_epoch_of_fixed_steps_goes_round_the_examples():
+    settings, sizes = HschgPlusSettings(epochs=1, steps_per_epoch=5, batch_size=4), []
+    model, examples = build_model(settings, WIDTHS), clips([6] * 6)
+    model.calibrate(examples)
+    model.graph.register_forward_hook(lambda module, inputs, output: sizes.append(len(output)))
+    fit(model, settings, examples, lambda _: 0, seed=0)
+    assert sizes == [4, 2, 4, 2, 4]
 
 
 def test_divergence_is_an_error():

@@ -104,7 +104,7 @@ class JointDecoder(nn.Module):
         return (every - right).sum() / real.sum()
 
     def decode(self, evidence: Tensor, real: Tensor) -> list[NDArray]:
-        """The likeliest labels of each clip, by Viterbi's algorithm."""
+        """The labels on each clip's likeliest path, by Viterbi's algorithm."""
         scale, shift = self.adjustment
         scores = _state_scores(scale * (evidence + shift))
         start, steps = (part.log() for part in self.chain(real, evidence.shape[-1]))

@@ -4,6 +4,7 @@ Shapes: B clips, T segments, D width, C classes with background.
 """
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from torch import Tensor, nn
@@ -29,11 +30,15 @@ class Hschg(FineTuned):
         self.layers = nn.ModuleList(GraphLayer(widths["visual"], scale, settings) for scale in scales)
         self.entailment = Entailment(widths["visual"], settings)
 
+    @property
+    def graph_layers(self) -> list[GraphLayer]:
+        return cast(list[GraphLayer], list(self.layers))
+
     def graph(self, examples: Sequence[ClipExample], depth: int | None = None) -> tuple[Nodes, Nodes, Tensor]:
         """Both modalities' nodes after `depth` layers, or all, and which segments are real."""
         heard, seen, real = self.temporal(examples)
         audio, visual = Nodes(heard, masked_mean(heard, real)), Nodes(seen, masked_mean(seen, real))
-        for layer in list(self.layers)[:depth]:
+        for layer in self.graph_layers[:depth]:
             audio, visual = layer(audio, visual, real)
         return audio, visual, real
 
@@ -43,13 +48,12 @@ class Hschg(FineTuned):
 
     def gauges(self, examples: Sequence[ClipExample]) -> dict[str, float]:
         """The thresholds were tuned on ImageBind; on other features they may pass every edge, or none."""
-        nodes, gauges = self.graph(examples, depth=0), {}
-        for number, layer in enumerate(self.layers, start=1):
-            assert isinstance(layer, GraphLayer)
-            gauges |= {
-                f"edges/{name}_layer_{number}": float(v) for name, v in layer.edge_shares(*nodes).items()
-            }
-            nodes = *layer(*nodes), nodes[2]
+        audio, visual, real = self.graph(examples, depth=0)
+        gauges: dict[str, float] = {}
+        for number, layer in enumerate(self.graph_layers, start=1):
+            shares = layer.edge_shares(audio, visual, real)
+            gauges |= {f"edges/{name}_layer_{number}": float(share) for name, share in shares.items()}
+            audio, visual = layer(audio, visual, real)
         return gauges
 
     def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:

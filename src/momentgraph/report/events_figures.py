@@ -1,10 +1,190 @@
-"""Figures of the events models."""
+"""Figures of the event models, after Figures 5 to 8 of the HSCHG paper."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from momentgraph.events.examples import ClipExample
+from momentgraph.events.graph import cosines_between
+from momentgraph.events.hschg import Hschg
+from momentgraph.events.lorentz import exponential_map
+from momentgraph.events.losses import SEGMENT_RADIUS, TEXT_RADIUS, VIDEO_RADIUS
+from momentgraph.events.plus import HschgPlus
+from momentgraph.events.task import EventTask
+from momentgraph.files import atomic
 from momentgraph.training.model import Model
-from momentgraph.training.task import Task
+
+SHOWN_SEGMENTS, SHOWN_CLASSES, CLIPS_PER_CLASS = 60, 8, 6
+MARKERS = {"audio": "^", "visual": "*"}
+Points = dict[tuple[int, str, float], Tensor]  # by class's number, marker and distance from the origin
+Groups = dict[str, list[ClipExample]]  # by the name of the one class that they hold
 
 
-def draw(task: Task, model: Model, split: str, folder: Path) -> None:
+@torch.no_grad()
+def draw(task: EventTask, model: Model, split: str, folder: Path) -> None:
     """Write the model's figures for a test split, if it has any."""
+    clips = {name: clip.piece(0, SHOWN_SEGMENTS) for name, clip in task.examples(split).items()}
+    if not clips:
+        return
+    # A clip with an edge between event and background shows most.
+    name = max(clips, key=lambda name: min(_in_event(clips[name]).sum(), (~_in_event(clips[name])).sum()))
+    clip, figures = clips[name], {}
+    model.eval()
+    if isinstance(model, HschgPlus):
+        figures["evidence"] = _evidence(model, clip, task.classes, name)
+    elif isinstance(model, Hschg):
+        figures["similarity"] = _similarity(model, clip, name)
+        if model.layers and model.settings.dtgm:
+            figures["gates"] = _gates(model, clip, name)
+        if groups := _commonest_classes(list(clips.values()), task.classes):
+            figures |= {"features": _features(model, groups), "hierarchy": _hierarchy(model, groups)}
+    for stem, figure in figures.items():
+        with atomic(folder / f"{stem}.png") as scratch:
+            figure.savefig(scratch, format="png", dpi=110)
+
+
+def _in_event(clip: ClipExample) -> NDArray[np.bool_]:
+    return np.asarray(clip.targets) != clip.prompts.background
+
+
+def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> Groups:
+    groups: Groups = {}
+    for clip in clips:
+        if len(labels := set(np.asarray(clip.targets)[_in_event(clip)].tolist())) == 1:
+            groups.setdefault(classes[labels.pop()], []).append(clip)
+    commonest = sorted(groups, key=lambda name: -len(groups[name]))[:SHOWN_CLASSES]
+    return {name: groups[name][:CLIPS_PER_CLASS] for name in commonest}
+
+
+def _figure(title: str, width: float, height: float) -> Figure:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    return figure
+
+
+def _legend(figure: Figure, handles: Sequence, names: Sequence[str]) -> None:
+    for text in figure.legend(handles, names, loc="outside lower center", ncols=4, frameon=False).get_texts():
+        text.set_parse_math(False)
+
+
+def _timeline(title: str, model: Model, clip: ClipExample, curves: dict[str, Tensor], unit: str) -> Figure:
+    figure = _figure(title, 8, 3.6)
+    axes, edges = figure.subplots(), np.arange(len(clip.visual) + 1)
+    predicted = model.predict([clip])[0] != clip.prompts.background
+    across = axes.get_xaxis_transform()
+    handles = [
+        axes.stairs(curve.cpu().numpy(), edges, baseline=None, linewidth=2) for curve in curves.values()
+    ]
+    handles += [
+        axes.stairs(_in_event(clip) * 1.0, edges, fill=True, color="0.9", transform=across, zorder=0),
+        axes.stairs(predicted * 0.03, edges, fill=True, color="black", transform=across),
+    ]
+    axes.set(xlabel="segment", ylabel=unit, xlim=edges[[0, -1]])
+    _legend(figure, handles, [*curves, "true event", "predicted event"])
+    return figure
+
+
+def _evidence(model: HschgPlus, clip: ClipExample, classes: Sequence[str], name: str) -> Figure:
+    evidence = model.evidence([clip])[0]
+    likeliest = evidence.amax(dim=0).argsort(descending=True)[:3].tolist()
+    curves = {classes[label]: evidence[:, label] for label in likeliest}
+    return _timeline(f"The likeliest classes in {name}", model, clip, curves, "log odds against background")
+
+
+def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
+    layer = model.graph_layers[-1]
+    audio, visual, real = model.graph([clip], depth=len(model.layers) - 1)
+    heard, seen = layer.reason_in_time(audio, visual, real)
+    curves = {}
+    for role, own, other in (("audio", heard, seen), ("visual", seen, heard)):
+        gate, message = getattr(layer, role).gated_message(own, other, real)
+        curves[f"{role} gate"] = gate[0].mean(dim=-1)
+        curves[f"share let into {role}"] = (gate * message)[0].norm(dim=-1) / other[0].norm(dim=-1)
+    return _timeline(f"The last layer's gates in {name}", model, clip, curves, "mean over the width")
+
+
+def _similarity(model: Hschg, clip: ClipExample, name: str) -> Figure:
+    figure = _figure(f"Cosine of sound and picture in {name}", 9, 4.2)
+    stages = {
+        "encoder": (model.stack([clip.audio]), model.stack([clip.visual])),
+        "graph": model.encode([clip])[:2],
+    }
+    for axes, (stage, (audio, visual)) in zip(figure.subplots(1, 2), stages.items(), strict=True):
+        figure.colorbar(axes.imshow(cosines_between(audio, visual)[0].cpu().numpy()), ax=axes, shrink=0.8)
+        axes.set(title=f"After the {stage}", xlabel="visual segment", ylabel="audio segment")
+    return figure
+
+
+def _plane(vectors: Tensor) -> Tensor:
+    """(N, D) vectors' directions, on their first two principal components."""
+    directions = normalize(vectors.cpu().double(), dim=-1)
+    centred = directions - directions.mean(dim=0)
+    return centred @ torch.linalg.svd(centred, full_matrices=False).Vh[:2].T
+
+
+def _scatter(axes: Axes, points: Points, places: Tensor, sizes: dict[float, float]) -> None:
+    parts = places.split([len(vectors) for vectors in points.values()])
+    for (number, marker, radius), part in zip(points, parts, strict=True):
+        across, up = part.numpy().T
+        axes.scatter(across, up, s=sizes[radius], color=f"C{number}", marker=marker, alpha=0.7, linewidths=0)
+    axes.set(xticks=[], yticks=[])
+
+
+def _class_legend(figure: Figure, groups: Groups) -> None:
+    _legend(figure, [Circle((0, 0), color=f"C{number}") for number in range(len(groups))], list(groups))
+
+
+def _event_nodes(model: Hschg, groups: Groups) -> tuple[Points, Points, Points]:
+    """The event segments before the graph and after it, and the video nodes."""
+    before, after, videos = {}, {}, {}
+    for number, clips in enumerate(groups.values()):
+        in_event = model.stack([_in_event(clip) for clip in clips])
+        for (role, marker), nodes in zip(MARKERS.items(), model.graph(clips)[:2], strict=True):
+            before[number, marker, SEGMENT_RADIUS] = model.stack([getattr(c, role) for c in clips])[in_event]
+            after[number, marker, SEGMENT_RADIUS] = nodes.segments[in_event]
+            videos[number, marker, VIDEO_RADIUS] = nodes.video
+    return before, after, videos
+
+
+def _features(model: Hschg, groups: Groups) -> Figure:
+    figure = _figure(
+        "Event segments on two principal components; triangles are sound, stars picture", 10, 5.4
+    )
+    stages = zip(figure.subplots(1, 2), ("encoder", "graph"), _event_nodes(model, groups), strict=False)
+    for axes, stage, points in stages:
+        _scatter(axes, points, _plane(torch.cat(list(points.values()))), {SEGMENT_RADIUS: 30})
+        axes.set_title(f"After the {stage}")
+    _class_legend(figure, groups)
+    return figure
+
+
+def _hierarchy(model: Hschg, groups: Groups) -> Figure:
+    """Each level's distance from the origin is fixed by the loss, so only the directions are learnt."""
+    _, segments, videos = _event_nodes(model, groups)
+    points = segments | videos
+    for number, (clip, *_) in enumerate(groups.values()):
+        label = np.asarray(clip.targets)[_in_event(clip)][:1]
+        points[number, "o", TEXT_RADIUS] = model.tensor(clip.prompts.visual[label])
+    directions = normalize(_plane(torch.cat(model.entailment.directions(*points.values()))), dim=-1)
+    radii = torch.cat([torch.full((len(vectors), 1), radius) for (*_, radius), vectors in points.items()])
+    lifted = model.settings.curvature**0.5 * exponential_map(radii * directions, model.settings.curvature)
+    figure = _figure("Poincaré disk, from the centre out: prompts, videos, segments", 7, 7.4)
+    axes = figure.subplots()
+    _scatter(
+        axes,
+        points,
+        lifted[:, 1:] / (1 + lifted[:, :1]),
+        {TEXT_RADIUS: 140, VIDEO_RADIUS: 90, SEGMENT_RADIUS: 25},
+    )
+    axes.add_patch(Circle((0, 0), 1, fill=False, color="0.6"))
+    axes.set(aspect=1, frame_on=False)
+    _class_legend(figure, groups)
+    return figure

@@ -1,0 +1,114 @@
+import math
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from momentgraph import score_events
+from momentgraph.events.decoding import JointDecoder, count_steps
+from momentgraph.events.examples import ClipExample, Prompts
+from momentgraph.events.settings import HschgSettings
+from tests.support.examples import clips, trained
+
+TEXT = np.eye(3, dtype=np.float32)
+TRAINING = ["----", "-aa-", "aaaa", "a--a", "--bb", "ab--"]
+
+
+def labelled(labels):
+    targets = np.array(["ab-".index(label) for label in labels])
+    return ClipExample(TEXT[targets], TEXT[targets], Prompts(TEXT, TEXT, TEXT[:2]), targets)
+
+
+def decoder(training):
+    fitted = JointDecoder()
+    fitted.calibrate([labelled(labels) for labels in training])
+    return fitted
+
+
+def prior(labels, join):
+    """TRAINING's counts, each with a half added, applied to one sequence. A new class is one of two."""
+    if set(labels) == {"-"}:
+        # Two paths give these labels: no event at all, and none so far.
+        return join([1.5 / 7.5, 2.5 / 7.5 * (1.5 / 4) ** (len(labels) - 1)])
+    rates = {
+        "start": {"-": 2.5 / 7.5, "new": 3.5 / 7.5},
+        "before": {"-": 1.5 / 4, "new": 2.5 / 4},
+        "inside": {"-": 3.5 / 10.5, "same": 5.5 / 10.5, "new": 1.5 / 10.5},
+        "after": {"-": 2.5 / 4.5, "same": 1.5 / 4.5, "new": 0.5 / 4.5},
+    }
+    state, last, probability = "start", None, 1
+    for label in labels:
+        if label == "-":
+            probability, state = probability * rates[state]["-"], "after" if last else "before"
+        else:
+            probability *= rates[state]["same"] if label == last else rates[state]["new"] / 2
+            state, last = "inside", label
+    return probability
+
+
+def weights(evidence, join):
+    return {
+        "".join(labels): prior(labels, join)
+        * math.exp(
+            sum(float(evidence[t, "ab".index(label)]) for t, label in enumerate(labels) if label != "-")
+        )
+        for labels in product("ab-", repeat=len(evidence))
+    }
+
+
+def test_steps_are_counted_by_kind():
+    assert count_steps([labelled(labels) for labels in TRAINING]).tolist() == [
+        [2, 0, 3, 1],
+        [1, 0, 2, 0],
+        [3, 5, 1, 0],
+        [2, 1, 0, 0],
+    ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_decoding_and_loss_equal_a_search_of_every_sequence(seed):
+    torch.manual_seed(seed)
+    evidence, real = 2 * torch.randn(2, 4, 2), torch.tensor([[True] * 4, [True] * 3 + [False]])
+    searched = [weights(evidence[0], max), weights(evidence[1, :3], max)]
+    decoded = ["".join("ab-"[i] for i in row) for row in decoder(TRAINING).decode(evidence, real)]
+    assert decoded == [max(own, key=own.get) for own in searched]
+    searched = [weights(evidence[0], sum), weights(evidence[1, :3], sum)]
+    expected = -sum(
+        math.log(own[true] / sum(own.values())) for own, true in zip(searched, ["a-b-", "---"], strict=True)
+    )
+    loss = decoder(TRAINING).loss(evidence, torch.tensor([[0, 2, 1, 2], [2, 2, 2, 0]]), real)
+    assert float(loss) == pytest.approx(expected / 7, rel=1e-5)
+
+
+def decode(fitted, odds):
+    evidence = torch.tensor([[{"a": (3.0, -3.0), "b": (-3.0, 3.0), "-": (-3.0, -3.0)}[o] for o in odds]])
+    return "".join("ab-"[i] for i in fitted.decode(evidence, torch.ones(1, len(odds), dtype=torch.bool))[0])
+
+
+def test_one_class_a_clip_in_training_removes_a_stray_class_but_not_a_long_videos_events():
+    fitted = decoder(["aaaaaaaaaa", "bbbbb-----", "--aaaa--aa", "----------"] * 3000)
+    assert decode(fitted, "aaaaaaa--b") == "aaaaaaa---"
+    long = ("-" * 40 + "aaaa" + "-" * 20 + "bbbb") * 5
+    assert decode(fitted, long) == long
+
+
+def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
+    plain = HschgSettings(layers=0, epochs=6, learning_rate=3e-3)
+    random = np.random.default_rng(0)
+
+    def blurred(examples):
+        return [
+            replace(c, audio=np.float32(c.audio + random.normal(0, 1.0, c.audio.shape))) for c in examples
+        ]
+
+    training, validation, test = (blurred(clips([10] * 64, seed)) for seed in range(3))
+    first, second = (
+        trained(plain, training),
+        trained(plain.model_copy(update={"decoding": "joint"}), training),
+    )
+    second.conclude(validation)
+    torch.testing.assert_close(list(first.parameters()), list(second.parameters()), atol=0, rtol=0)
+    before, after = (score_events(m.predict(test), [c.targets for c in test])["avg"] for m in (first, second))
+    assert after > before + 5

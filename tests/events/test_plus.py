@@ -1,0 +1,151 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import cosine_similarity, normalize, one_hot
+
+from momentgraph import score_events
+from momentgraph.errors import InputError
+from momentgraph.events import plus
+from momentgraph.events.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
+from momentgraph.events.examples import ClipExample, Prompts
+from momentgraph.events.settings import HschgPlusSettings, TrainingFreeSettings
+from momentgraph.params.sections import MODELS
+from momentgraph.training.folder import Provenance, load_model, save_model
+from momentgraph.training.loop import fit
+from momentgraph.training.model import build_model
+from tests.support.examples import WIDTH, clips, unit
+
+SETTINGS = HschgPlusSettings(epochs=2, steps_per_epoch=60)
+WIDTHS = {"audio": 48, "visual": 64}
+SEEN, CLASSES = 8, 12
+
+
+class World:
+    """Two streams in unrelated spaces, each far from its text."""
+
+    def __init__(self):
+        self.random = np.random.default_rng(0)
+        self.meanings = {role: unit(self.random.normal(size=(CLASSES + 1, w))) for role, w in WIDTHS.items()}
+        self.gaps = {role: 2 * unit(self.random.normal(size=(2, w))) for role, w in WIDTHS.items()}
+
+    def prompts(self, classes):
+        audio, visual = (unit(self.meanings[role][[*classes, -1]] + self.gaps[role][0]) for role in WIDTHS)
+        return Prompts(audio, visual, visual[:-1])
+
+    def clip(self, labels, classes):
+        """`labels` has -1 for background, and `classes` are those asked about."""
+        rows = [
+            unit(
+                self.meanings[role][labels]
+                + self.gaps[role][1]
+                + self.random.normal(0, 0.2, (len(labels), w))
+            )
+            for role, w in WIDTHS.items()
+        ]
+        targets = np.array([classes.index(label) if label in classes else len(classes) for label in labels])
+        return ClipExample(*rows, self.prompts(classes), targets)
+
+    def clips(self, count, shown, classes):
+        spans = np.sort(self.random.integers(-3, 14, (count, 2)))
+        inside = (spans[:, :1] <= np.arange(10)) & (np.arange(10) < spans[:, 1:])
+        return [self.clip(np.where(row, self.random.choice(shown), -1), list(classes)) for row in inside]
+
+
+def learn(training, settings=SETTINGS):
+    model, epochs = build_model(settings, WIDTHS), iter(range(settings.epochs))
+    model.calibrate(training)
+    fit(model, settings, training, lambda _: next(epochs), seed=0)
+    return model
+
+
+def avg(model, test):
+    return score_events(model.predict(test), [clip.targets for clip in test])["avg"]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return learn(World().clips(200, range(SEEN), range(SEEN)))
+
+
+def test_it_finds_unseen_classes_in_streams_of_two_spaces(model):
+    test = World().clips(100, range(SEEN, CLASSES), range(CLASSES))
+    assert avg(model, test) > avg(build_model(TrainingFreeSettings(), {}), test) + 5
+
+
+def test_a_long_video_keeps_each_of_its_events(model):
+    labels = np.concatenate([[label] * 8 + [-1] * 50 for label in range(CLASSES)])
+    clip = World().clip(labels, list(range(CLASSES)))
+    (answer,) = model.predict([clip])
+    assert answer[4::58].tolist() == list(range(CLASSES))
+    assert (answer == clip.targets).mean() > 0.98
+
+
+def test_asking_about_one_class_finds_it_and_no_other(model):
+    labels = np.repeat([2, -1, 9, -1, 5], 20)
+    for asked in (2, 9):
+        clip = World().clip(labels, [asked])
+        assert (model.predict([clip])[0] == clip.targets).mean() > 0.95
+
+
+def test_evidence_depends_on_no_label_batch_or_stretch(model, monkeypatch):
+    world = World()
+    short, long = (world.clip(np.repeat([1, -1, 10], n), list(range(CLASSES))) for n in (2, 30))
+    whole = [model.evidence([replace(clip, targets=None)])[0] for clip in (short, long)]
+    monkeypatch.setattr(plus, "STRETCH", 25)
+    together = model.evidence([short, long])
+    torch.testing.assert_close([together[0, :6], together[1]], whole, atol=1e-4, rtol=1e-4)
+
+
+def test_a_model_folder_gives_back_the_classes(model, tmp_path):
+    save_model(tmp_path / "model", model, SETTINGS, 0, Provenance({}, {}))
+    test = World().clips(5, range(CLASSES), range(CLASSES))
+    opened = load_model(tmp_path / "model", MODELS, Provenance({}, {}))
+    assert torch.equal(opened.evidence(test), model.evidence(test))
+
+
+def test_it_learns_from_a_single_class():
+    world = World()
+    assert avg(learn(world.clips(30, [3], [3])), world.clips(50, [3], [3])) > 88
+
+
+def test_training_without_any_event_is_refused():
+    with pytest.raises(InputError, match="no training video holds an event"):
+        learn([World().clip([-1] * 5, [0])])
+
+
+@pytest.fixture
+def fitted():
+    examples, vectors = clips([7] * 30), ClassVectors(WIDTH)
+    rows, labels = (
+        torch.tensor(np.stack(part)) for part in zip(*((c.audio, c.targets) for c in examples), strict=True)
+    )
+    prompts = torch.tensor(examples[0].prompts.audio)
+    vectors.calibrate(zip(rows, labels, strict=True), prompts)
+    return vectors, rows, labels, prompts
+
+
+def test_a_training_class_is_guessed_by_a_regression_without_it(fitted):
+    vectors, rows, labels, prompts = fitted
+    means = torch.stack([rows[labels == label].mean(0) for label in range(4)]) - rows.mean((0, 1))
+    texts = normalize(prompts[:4] - prompts.mean(0), dim=1)
+    length = (texts * means).sum(1).mean()
+    # The same regression in its primal form, with one more input for what all classes share.
+    inputs = torch.cat([texts, torch.full((4, 1), SHARED_VARIANCE**0.5)], dim=1).double()
+    others, misses = inputs[1:], (means - length * texts)[1:].double()
+    slopes = torch.linalg.solve(others.T @ others + RIDGE * torch.eye(WIDTH + 1), others.T @ misses)
+    guesses, matches = vectors.guesses(prompts[:4])
+    torch.testing.assert_close(
+        guesses[0], length * texts[0] + (inputs[0] @ slopes).float(), atol=1e-4, rtol=0
+    )
+    assert torch.equal(matches, torch.eye(4))
+
+
+def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
+    vectors, rows, labels, prompts = fitted
+    label, centre = int(labels[0, 0]), rows.mean((0, 1))
+    own, held_out = one_hot(labels[:1], 5)[..., :4].float(), torch.zeros(1, 4, dtype=torch.bool)
+    cosines = vectors(rows[:1], prompts[:4], own, held_out).cosines[0, :, label, 1] * vectors.spreads[1]
+    others = rows[1:][labels[1:] == label].mean(0)
+    torch.testing.assert_close(cosines, cosine_similarity(rows[0] - centre, (others - centre)[None]))
