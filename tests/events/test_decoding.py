@@ -96,14 +96,16 @@ def test_one_class_a_clip_in_training_removes_a_stray_class_but_not_a_long_video
 
 def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
     plain = HschgSettings(layers=0, epochs=6, learning_rate=3e-3)
-    random = np.random.default_rng(0)
 
-    def blurred(examples):
-        return [
-            replace(c, audio=np.float32(c.audio + random.normal(0, 1.0, c.audio.shape))) for c in examples
-        ]
+    def with_stray_second(clip):
+        stray = (np.arange(10) == 5)[:, None]
+        other = clip.prompts.visual[(clip.targets[0] + 1) % 4]
+        return replace(
+            clip, audio=np.where(stray, other, clip.audio), visual=np.where(stray, other, clip.visual)
+        )
 
-    training, validation, test = (blurred(clips([10] * 64, seed)) for seed in range(3))
+    training = clips([10] * 64)
+    validation, test = ([*map(with_stray_second, clips([10] * 32, seed))] for seed in (1, 2))
     first, second = (
         trained(plain, training),
         trained(plain.model_copy(update={"decoding": "joint"}), training),
@@ -111,4 +113,4 @@ def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
     second.conclude(validation)
     torch.testing.assert_close(list(first.parameters()), list(second.parameters()), atol=0, rtol=0)
     before, after = (score_events(m.predict(test), [c.targets for c in test])["avg"] for m in (first, second))
-    assert after > before + 5
+    assert after > before + 15
