@@ -194,6 +194,12 @@ def test_the_official_rule_gives_a_video_the_class_of_its_first_agreement(heard,
     assert build_model(TrainingFreeSettings(rule="official"), {}).predict([clip])[0].tolist() == expected
 
 
+def test_long_videos_are_predicted_a_few_at_a_time():
+    model = build_model(FineTunedSettings(), WIDTHS)
+    assert [len(batch) for batch in model.batches(clips([10] * 40))] == [32, 8]
+    assert [len(batch) for batch in model.batches(clips([10, 1900, 10]))] == [2, 1]
+
+
 def test_baselines():
     text = np.eye(3, dtype=np.float32)
     clip = ClipExample(text[[0, 0, 1, 2]], text[[0, 1, 1, 2]], Prompts(text, text, text[:2]))

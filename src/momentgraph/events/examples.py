@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from momentgraph.datasets.records import Event
 from momentgraph.media.grid import overlap_seconds, time_grid
 
+TRAINING_SEGMENTS = 120  # the longest piece of a video that is trained on
+
 
 @dataclass(frozen=True)
 class Prompts:

@@ -17,7 +17,6 @@ from momentgraph.events.examples import ClipExample
 from momentgraph.events.losses import segment_loss
 from momentgraph.events.model import EventModel
 from momentgraph.events.settings import FineTunedSettings
-from momentgraph.training.model import PREDICTION_BATCH
 
 ATTENTION_WIDTH, FEED_WIDTH = 256, 512
 TUNING_CLIPS = 1000
@@ -75,10 +74,7 @@ class FineTuned(EventModel):
         """Joint decoding begins here, so that it has the very weights that the plain model would."""
         if self.decoder:
             clips = validation[:: len(validation) // TUNING_CLIPS + 1]
-            batches = [
-                clips[start : start + PREDICTION_BATCH] for start in range(0, len(clips), PREDICTION_BATCH)
-            ]
-            evidence = [(self.eval().evidence(batch), self.real(batch)) for batch in batches]
+            evidence = [(self.eval().evidence(batch), self.real(batch)) for batch in self.batches(clips)]
             self.decoder.adjust(evidence, [np.asarray(clip.targets) for clip in clips])
 
     def temporal(self, examples: Sequence[ClipExample]) -> Segments:

@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Clip, Dataset
-from momentgraph.events.examples import ClipExample, Prompts, scored_segments, segment_targets
+from momentgraph.events.examples import (
+    TRAINING_SEGMENTS,
+    ClipExample,
+    Prompts,
+    scored_segments,
+    segment_targets,
+)
 from momentgraph.events.prompts import class_names, prompts_for
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text_table import TextTable
@@ -17,7 +23,6 @@ from momentgraph.metrics.paired import Outcome
 from momentgraph.splits.records import TRAIN, Splits
 from momentgraph.training.task import Evaluation, Task
 
-TRAINING_SEGMENTS = 120
 NO_ANSWER = -1  # matches no class, background included
 
 

@@ -53,10 +53,14 @@ class Model(nn.Module, Generic[Example]):
     @torch.no_grad()
     def predict(self, examples: Sequence[Example]) -> list[NDArray]:
         self.eval()
-        starts = range(0, len(examples), PREDICTION_BATCH)
-        return [
-            answer for start in starts for answer in self.answer(examples[start : start + PREDICTION_BATCH])
-        ]
+        return [answer for batch in self.batches(examples) for answer in self.answer(batch)]
+
+    def batches(self, examples: Sequence[Example]) -> list[Sequence[Example]]:
+        size = self.prediction_batch(examples)
+        return [examples[start : start + size] for start in range(0, len(examples), size)]
+
+    def prediction_batch(self, examples: Sequence[Example]) -> int:
+        return PREDICTION_BATCH
 
     def tensor(self, array: NDArray) -> Tensor:
         return torch.from_numpy(array).to(self.anchor.device)
