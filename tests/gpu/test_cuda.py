@@ -8,7 +8,7 @@ from momentgraph.device import pick_device
 from momentgraph.events.settings import FineTunedSettings, HschgSettings
 from momentgraph.extractors.catalogue import EXTRACTORS
 from momentgraph.extractors.encoder import Encoder
-from momentgraph.grounding.settings import VisaSettings
+from momentgraph.grounding.settings import VisaAsslSettings, VisaPlusSettings, VisaSettings
 from momentgraph.params.sections import MODELS
 from momentgraph.training.folder import Provenance, load_model, save_model
 from tests.support.examples import clips, queries, raw_rows, trained
@@ -19,6 +19,7 @@ CPU = torch.device("cpu")
 TOWERS = [("imagebind", "audio"), ("clap", "audio"), ("detr", "objects")]
 TOWERS += [(name, "visual") for name in ("imagebind", "xclip", "clip", "i3d")]
 TRAINED = [FineTunedSettings(epochs=2), HschgSettings(epochs=2), VisaSettings(epochs=2)]
+TRAINED += [VisaAsslSettings(epochs=2, aligned_start=True, span_from="spread"), VisaPlusSettings(epochs=2)]
 
 
 @pytest.fixture(autouse=True)
@@ -66,5 +67,7 @@ def test_training_repeats_bit_for_bit_and_the_model_runs_on_a_cpu(tmp_path, sett
         model = trained(settings, examples, device=pick_device())
         save_model(tmp_path / run, model, settings, 0, provenance)
     assert len({(tmp_path / run / "weights.safetensors").read_bytes() for run in ("first", "second")}) == 1
-    on_cpu = load_model(tmp_path / "second", MODELS, provenance).predict(examples)
-    np.testing.assert_allclose(np.concatenate(on_cpu), np.concatenate(model.predict(examples)), atol=1e-3)
+    answers = load_model(tmp_path / "second", MODELS, provenance).predict(examples), model.predict(examples)
+    if settings.task == "grounding":  # the least likely spans are near ties, which rounding may reorder
+        answers = [[answer[0] for answer in side] for side in answers]
+    np.testing.assert_allclose(*map(np.concatenate, answers), atol=1e-3)

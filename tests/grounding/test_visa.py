@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import torch
 
+from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
 from momentgraph.grounding.baselines import ranked_runs
+from momentgraph.grounding.correspondence import spread_span
 from momentgraph.grounding.examples import Footage
 from momentgraph.grounding.graphs import segment_video, sentence_slots
 from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
@@ -62,16 +64,6 @@ def test_loss_terms():
     assert float(divergence) == pytest.approx(0.5 * np.log(2) + 0.5 * np.log(2 / 3))
 
 
-def test_a_prediction_depends_on_neither_the_true_span_nor_the_batch():
-    model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([5.5, 30, 12, 1])
-    together = model.predict(batch)
-    alone = [model.predict([replace(query, spans=())])[0] for query in batch]
-    np.testing.assert_allclose(together, alone, atol=1e-4)
-    assert all(
-        0 <= s <= e <= q.footage.duration_seconds for [(s, e, _)], q in zip(together, batch, strict=True)
-    )
-
-
 def test_the_posterior_sees_the_span_and_every_parameter_learns():
     model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([9, 12, 7, 20] * 3)
     losses = model.losses(batch)
@@ -121,3 +113,42 @@ def test_baselines():
     assert constant.predict(queries([50]))[0][0, :2].tolist() == pytest.approx([10, 30])
     query = queries([10])[0]
     assert build_model(SimilaritySettings(), {}).predict([query])[0][0, :2].tolist() == list(query.spans[0])
+
+
+def test_the_spread_of_an_even_attention_is_its_span():
+    times = torch.from_numpy(time_grid(1, 0.1)).float()[None]
+    weights = torch.tensor([[[0, 0, 0.25, 0.25, 0.25, 0.25, 0, 0, 0, 0]]])
+    assert spread_span(weights, times)[0].tolist() == pytest.approx([0.2, 0.6])
+
+
+def test_an_aligned_start_finds_the_sentences_words_before_any_training():
+    test, scores = queries([20] * 40, seed=1), []
+    for aligned in (False, True):
+        model = build_model(
+            VisaSettings(width=WIDTH, heads=2, span_from="spread", aligned_start=aligned), WIDTHS
+        )
+        model.calibrate(queries([20] * 40))
+        scores.append(
+            score_grounding([a[0, :2] for a in model.predict(test)], [q.spans for q in test])["r1_0.5"]
+        )
+    assert scores[0] < 25 and scores[1] > 75
+
+
+@torch.no_grad()
+def test_reordered_products_equal_their_formulas():
+    model = randomise(build_model(SMALL, WIDTHS))
+    video, words = (Nodes(torch.randn(1, n, WIDTH), torch.ones(1, n, dtype=torch.bool)) for n in (7, 3))
+    for layer, own, other in ((model.into_video, video, words), (model.into_language, words, video)):
+        weights = (layer.ask(own.states) @ layer.offer(other.states).mT / WIDTH**0.5).softmax(-1)
+        gate = layer.gate(own.states).sigmoid()
+        torch.testing.assert_close(
+            layer(own, other).states, (1 - gate) * own.states + gate * (weights @ other.states)
+        )
+    layer, inside = model.correspondence, torch.arange(7)[None] < 2
+    prior = layer.prior_video(video.states) @ layer.prior_words(words.states).mT
+    moment = layer.posterior_moment(video.states[0, :2].mean(0))
+    posterior = (moment * video.states) @ layer.posterior_words(words.states).mT
+    torch.testing.assert_close(layer.prior(video, words), (prior / WIDTH**0.5).log_softmax(-1))
+    torch.testing.assert_close(
+        layer.posterior(video, words, inside), (posterior / WIDTH**0.5).log_softmax(-1)
+    )

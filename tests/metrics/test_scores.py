@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph import score_events, score_grounding
-from momentgraph.metrics.grounding import best_iou
+from momentgraph.metrics.grounding import area_under_roc, best_iou, ranked_ious, score_ranked
 
 
 @pytest.mark.parametrize(
@@ -67,3 +67,17 @@ def test_the_nearest_true_span_counts_and_no_answer_is_a_miss():
 def test_shapes_that_disagree_are_refused(score, predicted, true):
     with pytest.raises(ValueError, match=r"got|must be"):
         score(predicted, true)
+
+
+def test_recall_at_five_counts_the_fifth_span_and_not_the_sixth():
+    miss = [[20, 30, 0]]
+    answers = [[[0, 10, 1]], miss * 4 + [[0, 6, 0]], miss * 5 + [[0, 10, 0]], np.empty((0, 3))]
+    scores = score_ranked(ranked_ious(list(map(np.array, answers)), [[0, 10]] * 4))
+    assert list(scores.values()) == [25, 25, 25, 50, 50, 25, 25]
+    assert list(scores) == ["r1_0.3", "r1_0.5", "r1_0.7", "r5_0.3", "r5_0.5", "r5_0.7", "miou"]
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=1, max_size=8)] * 2)
+def test_the_area_under_the_roc_curve_counts_ordered_pairs(present, absent):
+    wins = [(a > b) + (a == b) / 2 for a in present for b in absent]
+    assert area_under_roc(present, absent) == pytest.approx(np.mean(wins))

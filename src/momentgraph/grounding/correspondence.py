@@ -77,12 +77,12 @@ class Likelihood(nn.Module):
         )
         # The MLP corrects the attended segments' own times. Without that path the attention gets no useful
         # gradient until the MLP reads time, nor the MLP until the attention works, and neither starts.
-        attended = _spread_span(weights, times) if self.uses_spread else (weights @ times)[:, 0]
+        attended = spread_span(weights, times) if self.uses_spread else (weights @ times)[:, 0]
         ends = (attended.logit(eps=0.02) + self.regress((weights @ informed)[:, 0])).sigmoid()
         return torch.stack([ends.amin(dim=1), ends.amax(dim=1)], dim=1)
 
 
-def _spread_span(weights: Tensor, times: Tensor) -> Tensor:
+def spread_span(weights: Tensor, times: Tensor) -> Tensor:
     """(B, 2): the span whose uniform distribution has the mean and variance of the (B, 1, T) attention."""
     middles = times.mean(dim=-1, keepdim=True)
     centre = weights @ middles

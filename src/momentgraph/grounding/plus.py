@@ -21,7 +21,6 @@ from momentgraph.grounding.presence import Presence, absent_queries
 from momentgraph.grounding.scaling import Principal, Standardising
 from momentgraph.grounding.settings import VisaPlusSettings
 from momentgraph.grounding.spans import rank_spans, segment_weights, span_targets
-from momentgraph.training.model import PREDICTION_BATCH
 
 CONTENT_AXES = 64
 CALIBRATION_QUERIES = 512
@@ -44,7 +43,7 @@ class VisaPlus(GraphModel):
     def calibrate(self, training: Sequence[QueryExample]) -> None:
         super().calibrate(training)
         sample = _spread(training)
-        batches = [(self.videos(batch), batch) for batch in _batches(sample)]
+        batches = [(self.videos(batch), batch) for batch in self.batches(sample)]
         self.frame_axes.fit(torch.cat([v.clips.mean(dim=2)[v.real] for v, _ in batches]).cpu().numpy())
         self.sentence_axes.fit(_sentence_vectors(training))
         self.curve_scaling.fit(torch.cat([self._curves(v, batch).values[v.real] for v, batch in batches]))
@@ -78,7 +77,7 @@ class VisaPlus(GraphModel):
     def losses(self, examples: Sequence[QueryExample]) -> dict[str, Tensor]:
         """The cross-entropy to a distribution that favours the spans near a true one."""
         targets = self.stack([span_targets(self._grid(query), query.spans) for query in examples])
-        return {"spans": -(targets * self.network(self.inputs(examples)).log_chances).sum(dim=(1, 2)).mean()}
+        return {"spans": -(targets * self.network(self.inputs(examples)).log_chances).sum(dim=(2, 3)).mean()}
 
     def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
         """Ranked spans. A score s is the chance that the span is right, rather than the query absent.
@@ -94,10 +93,8 @@ class VisaPlus(GraphModel):
         scores = log_odds.cpu().double().sigmoid().cummin(dim=1).values.numpy()
         answers = []
         for query, segments, own in zip(examples, rows.cpu().numpy(), scores, strict=True):
-            times = self._grid(query)
-            answers.append(
-                np.column_stack([times[segments[:, 0], 0], times[segments[:, 1], 1], own])[own > 0]
-            )
+            times, (first, last) = self._grid(query), segments[own > 0].T
+            answers.append(np.column_stack([times[first, 0], times[last, 1], own[own > 0]]))
         return answers
 
     def _grid(self, query: QueryExample) -> NDArray[np.float64]:
@@ -117,11 +114,11 @@ class VisaPlus(GraphModel):
 
     def _infer(self, examples: Sequence[QueryExample]) -> tuple[Inputs, Tensor]:
         inputs = self.inputs(examples)
-        return inputs, self.average(inputs).log_chances.exp()
+        return inputs, self.average(inputs).log_chances.exp().mean(dim=0)
 
     def _all_signs(self, examples: Sequence[QueryExample]) -> Tensor:
         self.eval()
-        return torch.cat([self._signs(*self._infer(batch)) for batch in _batches(examples)])
+        return torch.cat([self._signs(*self._infer(batch)) for batch in self.batches(examples)])
 
     def _signs(self, inputs: Inputs, chances: Tensor) -> Tensor:
         """(B, signs): the similarities that compare across videos, averaged over where the moment may be."""
@@ -134,7 +131,3 @@ def _sentence_vectors(examples: Sequence[QueryExample]) -> NDArray[np.float32]:
 
 def _spread(examples: Sequence[QueryExample]) -> Sequence[QueryExample]:
     return examples[:: -(-len(examples) // CALIBRATION_QUERIES)]
-
-
-def _batches(examples: Sequence[QueryExample]) -> list[Sequence[QueryExample]]:
-    return [examples[start : start + PREDICTION_BATCH] for start in range(0, len(examples), PREDICTION_BATCH)]

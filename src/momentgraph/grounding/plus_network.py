@@ -13,7 +13,7 @@ from momentgraph.grounding.settings import VisaPlusSettings
 from momentgraph.grounding.span_head import SpanHead
 
 # Content is the one input by which a training video can be told, so it is kept faint and noisy.
-CONTENT_WEIGHT, CONTENT_DROPOUT = 0.3, 0.5
+CONTENT_WEIGHT, CONTENT_DROPOUT = 0.15, 0.5
 
 
 class Inputs(NamedTuple):
@@ -28,14 +28,13 @@ class Inputs(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    log_chances: Tensor  # (B, T, T)
+    log_chances: Tensor  # (members, B, T, T)
     match: Match
 
 
-class Network(nn.Module):
+class Member(nn.Module):
     def __init__(self, settings: VisaPlusSettings, content_width: int) -> None:
         super().__init__()
-        self.matching = GraphMatching(settings.actions_per_segment + settings.objects_per_segment)
         # What is shown and what is said hint at how long a moment lasts and where it cannot be.
         self.shown, self.said = (
             nn.Sequential(nn.Dropout(CONTENT_DROPOUT), nn.Linear(content_width, settings.width, bias=False))
@@ -45,10 +44,20 @@ class Network(nn.Module):
             nn.init.zeros_(parameter)
         self.head = SpanHead(CURVES + MATCH_CURVES, settings.width, settings.dropout)
 
+    def forward(self, inputs: Inputs, curves: Tensor) -> Tensor:
+        content = CONTENT_WEIGHT * (self.shown(inputs.shown) + self.said(inputs.said))
+        return self.head(curves, content, inputs.relative, inputs.curves.kin, inputs.videos.real)
+
+
+class Network(nn.Module):
+    """Several span heads read one correspondence. Each has its own loss, so their mistakes differ."""
+
+    def __init__(self, settings: VisaPlusSettings, content_width: int) -> None:
+        super().__init__()
+        self.matching = GraphMatching(settings.actions_per_segment + settings.objects_per_segment)
+        self.members = nn.ModuleList(Member(settings, content_width) for _ in range(settings.members))
+
     def forward(self, inputs: Inputs) -> Outputs:
         match = self.matching(inputs.videos, inputs.sentences)
         curves = torch.cat([inputs.curves.values, match.curves], dim=-1)
-        content = CONTENT_WEIGHT * (self.shown(inputs.shown) + self.said(inputs.said))
-        return Outputs(
-            self.head(curves, content, inputs.relative, inputs.curves.kin, inputs.videos.real), match
-        )
+        return Outputs(torch.stack([member(inputs, curves) for member in self.members]), match)

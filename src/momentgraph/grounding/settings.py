@@ -93,9 +93,10 @@ class VisaPlusSettings(GraphSettings):
 
     epochs: PositiveInt = 12
     batch_size: PositiveInt = 16
-    learning_rate: PositiveFloat = 3e-3
+    learning_rate: PositiveFloat = 2e-3
     weight_decay: NonNegativeFloat = 0.05
     width: PositiveInt = 32
+    members: PositiveInt = 3  # span heads, whose distributions are averaged
     segment_seconds: PositiveFloat = 1.0
     clips_per_segment: PositiveInt = 1
     mixed_precision: Literal[False] = False  # cosines differ in their third digit, which bfloat16 lacks

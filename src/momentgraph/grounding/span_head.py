@@ -47,7 +47,7 @@ class SpanHead(nn.Module):
         self.blocks = nn.ModuleList(Block(width, dilation, dropout) for dilation in DILATIONS)
         self.kin_sharpness = nn.Parameter(torch.tensor(5.0))
         self.prior_scale = nn.Parameter(torch.zeros(()))
-        self.by_segment = nn.Linear(3 * width, 4)
+        self.by_segment = nn.Linear(3 * width, 5)
         self.by_length = nn.Sequential(
             nn.Linear(1, width), nn.GELU(), last := nn.Linear(width, 1, bias=False)
         )
@@ -63,18 +63,20 @@ class SpanHead(nn.Module):
         states = (self.read(_neighbours(curves * mask)) + content) * mask
         for block in self.blocks:
             states = block(states, kin, mask)
-        starts, ends, inside, level = _bounded(self.by_segment(_neighbours(functional.gelu(states)))).unbind(
-            -1
-        )
+        starts, ends, inside, level, cuts = _bounded(
+            self.by_segment(_neighbours(functional.gelu(states)))
+        ).unbind(-1)
         steps = torch.arange(real.shape[1], device=real.device)
         lengths = (steps - steps[:, None]).clamp(min=0)  # less one
         by_length = functional.embedding(lengths, _bounded(self.by_length(steps[:, None].log1p() - 2)))[
             ..., 0
         ]
+        tolls = functional.softplus(2 * cuts - 3)  # for running on into a segment; near zero at first
         logits = (
             PRIOR_WEIGHT * (PRIOR_PACE * self.prior_scale).exp() * _span_sums(relative - BAR_DEVIATIONS)
             + INSIDE_WEIGHT * _span_sums(inside) * (lengths + 1).rsqrt()
             + _span_sums(level) / (lengths + 1)
+            - (_span_sums(tolls) - tolls[:, :, None])
             + (starts[:, :, None] + ends[:, None] + by_length)
         )
         valid = (real[:, :, None] & real[:, None]).triu()
