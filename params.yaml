@@ -16,7 +16,7 @@ datasets:
     # For a few hundred videos. Without these, a model has its paper's settings.
     model_defaults: &small-data
       fine-tuned: {epochs: 20, learning_rate: 3.0e-4, visual_scale: 20}
-      hschg: {epochs: 20, learning_rate: 1.0e-4, visual_scale: 20}
+      hschg: {learning_rate: 1.0e-4, visual_scale: 20}
       visa: {epochs: 15, learning_rate: 1.0e-3, width: 128}
   demo-grounding:
     demo: {videos: 240}
