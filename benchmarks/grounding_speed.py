@@ -22,11 +22,10 @@ from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import StreamStore, write_store
 from momentgraph.features.stream import LABELS_KEPT, Stream
 from momentgraph.features.text_table import TextTable
-from momentgraph.grounding.graph_model import VIDEOS_IN_MEMORY
 from momentgraph.grounding.task import GroundingTask
 from momentgraph.language.records import Frame, Parse
 from momentgraph.media.grid import time_grid
-from momentgraph.params.sections import MODELS
+from momentgraph.params.plan import find_model
 from momentgraph.splits.records import TRAIN, VALIDATION, Splits
 from momentgraph.training.loop import fit
 from momentgraph.training.model import build_model
@@ -36,6 +35,7 @@ CLIP_WIDTH, WORD_WIDTH = 500, 300  # C3D's published features, and GloVe
 LABELS = {"actions": 400, "objects": 1600}
 SECONDS, ROW_SECONDS = 180.0, 2.0  # every video reaches the cap of 128 segments
 BATCH = 32
+CACHE_FILLING_VIDEOS = 2048
 
 
 def generated_task(folder, video_count, query_count):
@@ -80,6 +80,13 @@ def generated_task(folder, video_count, query_count):
     )
 
 
+def paper_settings(name):
+    """One epoch. VISA's segments hold four clips, as in the activitynet-cg preset."""
+    return find_model(name, {model: {"clips_per_segment": 4} for model in ("visa", "visa-assl")}).model_copy(
+        update={"epochs": 1}
+    )
+
+
 def step_seconds(model, optimiser, batch):
     """CPU time on a CPU, so that other processes do not count. Wall time on a GPU."""
     clock = time.process_time if model.anchor.is_cpu else time.perf_counter
@@ -112,9 +119,10 @@ def speed(folder, names, repeats):
         + " ---: |" * 5
     )
     for name in names:
-        models = [build_model(MODELS[name](), task.widths).to(pick_device()) for _ in range(2)]
+        models = [build_model(paper_settings(name), task.widths).to(pick_device()) for _ in range(2)]
         for model in models:
             model.calibrate(batch)
+            model.videos(batch)  # or the first side alone would pay for cutting the segments
         make_dense(models[1])
         difference = largest_difference(models, batch[:4])
         sides = [(model, torch.optim.AdamW(model.learnt_parameters(), 1e-4, fused=True)) for model in models]
@@ -126,11 +134,11 @@ def speed(folder, names, repeats):
 
 def memory(folder, name, steps):
     """Nothing grows with the steps but the cache of segmented videos, so that is filled first."""
-    task, settings = generated_task(folder, VIDEOS, QUERIES), MODELS[name](epochs=1)
+    task, settings = generated_task(folder, VIDEOS, QUERIES), paper_settings(name)
     examples = task.training_examples()
     model = build_model(settings, task.widths).to(pick_device())
     model.calibrate(examples)
-    for start in range(0, VIDEOS_IN_MEMORY + BATCH, BATCH):
+    for start in range(0, CACHE_FILLING_VIDEOS, BATCH):
         model.videos(examples[start : start + BATCH])
     fit(model, settings, examples[-steps * BATCH :], task.validate, seed=0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9  # Linux counts in KiB

@@ -9,7 +9,7 @@ from momentgraph.features.stream import Stream
 from momentgraph.grounding.baselines import ranked_runs
 from momentgraph.grounding.correspondence import spread_span
 from momentgraph.grounding.examples import Footage
-from momentgraph.grounding.graphs import segment_video, sentence_slots
+from momentgraph.grounding.graphs import RecentSegments, segment_video, sentence_slots
 from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
 from momentgraph.grounding.losses import alignment_divergence, regression_loss
 from momentgraph.grounding.settings import ConstantSettings, SimilaritySettings, VisaSettings
@@ -152,3 +152,26 @@ def test_reordered_products_equal_their_formulas():
     torch.testing.assert_close(
         layer.posterior(video, words, inside), (posterior / WIDTH**0.5).log_softmax(-1)
     )
+
+
+def test_segmented_videos_are_kept_until_their_bytes_run_out():
+    first, second, third = (query.footage for query in queries([8, 8, 8]))
+    recent = RecentSegments(most_bytes=2 * segment_video(first, SMALL).clips.nbytes)
+    kept, dropped = recent(first, SMALL), recent(second, SMALL)
+    recent(first, SMALL)
+    recent(third, SMALL)
+    assert recent(first, SMALL) is kept and recent(second, SMALL) is not dropped
+
+
+@torch.no_grad()
+def test_the_likelihood_follows_its_formula():
+    layer = randomise(build_model(SMALL, WIDTHS)).likelihood
+    segments, video, words = (
+        Nodes(torch.randn(1, n, WIDTH), torch.ones(1, n, dtype=torch.bool)) for n in (4, 7, 3)
+    )
+    times, z = torch.from_numpy(time_grid(1, 0.25)).float()[None], torch.randn(1, 7, 3).softmax(-1)
+    joint = layer.joint(torch.cat([video.states, z @ words.states], dim=-1))
+    x = layer.norm(segments.states + layer.read(segments.states, joint, joint)[0])[0]
+    a = (layer.offer(x) @ layer.ask(words.states[0].mean(0)) / WIDTH**0.5).softmax(0)
+    expected = ((a @ times[0]).logit(0.02) + layer.regress(a @ x)).sigmoid().sort().values
+    torch.testing.assert_close(layer(segments, times, video, words, z)[0], expected)

@@ -64,12 +64,7 @@ class Likelihood(nn.Module):
         self, segments: Nodes, times: Tensor, video: Nodes, words: Nodes, alignment: Tensor
     ) -> Tensor:
         """(B, 2) start and end. They and the segments' (B, T, 2) times are shares of the duration."""
-        # [M, z H] W_J, with the second block of W_J applied before z spreads the few words over (B, Nm, d).
-        on_video, on_words = self.joint.weight.chunk(2, dim=1)
-        joint = functional.linear(video.states, on_video, self.joint.bias) + alignment @ (
-            words.states @ on_words.T
-        )
-        read, _ = self.read(segments.states, joint, joint, key_padding_mask=~video.real)
+        read = self._read_joint_graph(segments.states, video, words, alignment)
         informed = self.norm(segments.states + self.dropout(read))  # (B, T, d)
         sentence = masked_mean(words.states, words.real)[:, None]
         weights = masked_softmax(
@@ -80,6 +75,25 @@ class Likelihood(nn.Module):
         attended = spread_span(weights, times) if self.uses_spread else (weights @ times)[:, 0]
         ends = (attended.logit(eps=0.02) + self.regress((weights @ informed)[:, 0])).sigmoid()
         return torch.stack([ends.amin(dim=1), ends.amax(dim=1)], dim=1)
+
+    def _read_joint_graph(self, segments: Tensor, video: Nodes, words: Nodes, alignment: Tensor) -> Tensor:
+        """`self.read` with keys and values from M^J = [M, z H] W_J, which is never formed.
+
+        W_J is folded into their projections, and its second block meets the few words before z spreads them.
+        """
+        width, weight, bias = segments.shape[-1], self.read.in_proj_weight, self.read.in_proj_bias
+        on_video, on_words = (weight[width:] @ self.joint.weight).chunk(2, dim=1)
+        projected = functional.linear(video.states, on_video, weight[width:] @ self.joint.bias + bias[width:])
+        projected = projected.baddbmm(alignment, words.states @ on_words.T)  # (B, Nm, 2 d)
+        queries, keys, values = (
+            part.unflatten(-1, (self.read.num_heads, -1)).transpose(1, 2)
+            for part in (
+                functional.linear(segments, weight[:width], bias[:width]),
+                *projected.chunk(2, dim=-1),
+            )
+        )
+        heads = functional.scaled_dot_product_attention(queries, keys, values, video.real[:, None, None])
+        return self.read.out_proj(heads.transpose(1, 2).flatten(2))
 
 
 def spread_span(weights: Tensor, times: Tensor) -> Tensor:

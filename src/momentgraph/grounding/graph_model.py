@@ -4,7 +4,6 @@ Shapes: B queries, T segments, K clips in a segment, G predicate structures, S s
 """
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,13 @@ from torch.nn import functional
 
 from momentgraph.extractors.settings import LABEL_ROLES
 from momentgraph.grounding.examples import QueryExample
-from momentgraph.grounding.graphs import segment_video, sentence_slots
+from momentgraph.grounding.graphs import RecentSegments, sentence_slots
 from momentgraph.grounding.layers import Nodes
 from momentgraph.grounding.model import GroundingModel
-from momentgraph.grounding.scaling import Centring, Whitening
+from momentgraph.grounding.scaling import Whitening
 from momentgraph.grounding.settings import GraphSettings
 
-VIDEOS_IN_MEMORY = 2048
-
-_segment_video = lru_cache(VIDEOS_IN_MEMORY)(segment_video)
+_segment_video = RecentSegments(most_bytes=2**28)
 
 
 class Labels(NamedTuple):
@@ -53,11 +50,9 @@ class GraphModel(GroundingModel):
     def __init__(self, settings: GraphSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.settings = settings
-        self.clip_scaling, self.word_scaling = Centring(widths["visual"]), Whitening(widths["words"])
+        self.word_scaling = Whitening(widths["words"])
 
     def calibrate(self, training: Sequence[QueryExample]) -> None:
-        videos = dict.fromkeys(query.footage for query in training)
-        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
         levels = (level for query in training for level in sentence_slots(query.parse, query.lexicon))
         self.word_scaling.fit(np.concatenate([level.vectors[level.filled] for level in levels]))
 

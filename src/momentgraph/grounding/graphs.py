@@ -4,6 +4,7 @@ Both have the same layout. Nodes come in G groups, which are a video's segments 
 predicate structures, and each group has A action and O object slots.
 """
 
+from collections import OrderedDict
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,6 +55,23 @@ def segment_video(footage: Footage, settings: GraphSettings) -> Segments:
         else:  # without a detector, one blank node in each segment takes up the clip features
             labels[role] = np.tile([0] + [-1] * (count - 1), (len(times), 1))
     return Segments((times / duration).astype(np.float32), clips, labels)
+
+
+class RecentSegments:
+    """`segment_video` with a memory, bounded in bytes since a video's size varies a hundredfold."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self.free_bytes = most_bytes
+        self.kept: OrderedDict[tuple[Footage, GraphSettings], Segments] = OrderedDict()
+
+    def __call__(self, footage: Footage, settings: GraphSettings) -> Segments:
+        if (video := self.kept.pop((footage, settings), None)) is None:
+            video = segment_video(footage, settings)
+            self.free_bytes -= video.clips.nbytes
+        self.kept[footage, settings] = video
+        while self.free_bytes < 0:
+            self.free_bytes += self.kept.popitem(last=False)[1].clips.nbytes
+        return video
 
 
 def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:

@@ -60,7 +60,7 @@ class Relation(nn.Module):
 
     def between(self, few: Nodes, many: Nodes) -> tuple[Tensor, Tensor]:
         """Both sides' messages where every edge joins the two. The matrices multiply only the first side."""
-        scores = bilinear_scores(self.compare, few.states, self.compare, many.states)
+        scores = dot_scores(few.states @ (self.compare.weight.T @ self.compare.weight), many.states)
         return (
             self.send(masked_softmax(scores, many.real[..., None, :]) @ many.states),
             masked_softmax(scores.mT, few.real[..., None, :]) @ self.send(few.states),

@@ -1,4 +1,4 @@
-"""`visa-plus`: the pretrained similarity, corrected by both graphs and a span head. See docs/visa-plus.md.
+"""`visa-plus`: the pretrained similarity, corrected by both graphs and a span head. See docs/grounding.md.
 
 Shapes: B queries, T segments.
 """
@@ -18,7 +18,7 @@ from momentgraph.grounding.graph_model import GraphModel, Videos
 from momentgraph.grounding.graphs import segment_grid
 from momentgraph.grounding.plus_network import Inputs, Network
 from momentgraph.grounding.presence import Presence, absent_queries
-from momentgraph.grounding.scaling import Principal, Standardising
+from momentgraph.grounding.scaling import DirectionWhitening, Principal, Standardising
 from momentgraph.grounding.settings import VisaPlusSettings
 from momentgraph.grounding.spans import rank_spans, segment_weights, span_targets
 
@@ -33,6 +33,7 @@ class VisaPlus(GraphModel):
 
     def __init__(self, settings: VisaPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
+        self.word_scaling = DirectionWhitening(widths["words"])
         self.frame_axes, self.sentence_axes = (Principal(widths["visual"], CONTENT_AXES) for _ in range(2))
         self.curve_scaling, self.presence_odds = Standardising(CURVES), Presence(len(SIGNS))
         self.network = Network(settings, self.frame_axes.width)

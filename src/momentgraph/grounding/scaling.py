@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 LEAST_VARIANCE = 1e-12
 LEAST_SPREAD = 5e-3  # of unit vectors and cosines: what tiny training data never vary is not blown up
@@ -56,6 +57,16 @@ class Whitening(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) @ self.matrix
+
+
+class DirectionWhitening(Whitening):
+    """Of unit vectors. Else a label of one word and a phrase of five differ mainly by their length."""
+
+    def fit(self, vectors: NDArray[np.float32]) -> None:
+        super().fit(functional.normalize(torch.from_numpy(vectors)).numpy())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(functional.normalize(x, dim=-1))
 
 
 class Principal(nn.Module):

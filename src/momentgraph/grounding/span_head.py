@@ -39,7 +39,7 @@ def _neighbours(states: Tensor, distance: int = 1) -> Tensor:
 
 
 class SpanHead(nn.Module):
-    """The `similarity` baseline's gain of each span, plus bounded corrections that start at zero."""
+    """Each span's gain, as `similarity` sums it, plus bounded corrections that start near zero."""
 
     def __init__(self, curves: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -63,14 +63,12 @@ class SpanHead(nn.Module):
         states = (self.read(_neighbours(curves * mask)) + content) * mask
         for block in self.blocks:
             states = block(states, kin, mask)
-        starts, ends, inside, level, cuts = _bounded(
-            self.by_segment(_neighbours(functional.gelu(states)))
-        ).unbind(-1)
+        terms = _bounded(self.by_segment(_neighbours(functional.gelu(states))))
+        starts, ends, inside, level, cuts = terms.unbind(dim=-1)
         steps = torch.arange(real.shape[1], device=real.device)
         lengths = (steps - steps[:, None]).clamp(min=0)  # less one
-        by_length = functional.embedding(lengths, _bounded(self.by_length(steps[:, None].log1p() - 2)))[
-            ..., 0
-        ]
+        length_terms = _bounded(self.by_length(steps[:, None].log1p() - 2))
+        by_length = functional.embedding(lengths, length_terms)[..., 0]
         tolls = functional.softplus(2 * cuts - 3)  # for running on into a segment; near zero at first
         logits = (
             PRIOR_WEIGHT * (PRIOR_PACE * self.prior_scale).exp() * _span_sums(relative - BAR_DEVIATIONS)

@@ -1,6 +1,6 @@
 """VISA (Li et al., 2022): variational cross-graph reasoning between a video and a sentence.
 
-docs/visa.md marks which parts are the paper's and which are reconstructed.
+docs/grounding.md marks which parts are the paper's and which are reconstructed.
 Shapes: B queries, T segments, K clips in a segment, Nm video nodes, Nh language nodes, d width.
 """
 
@@ -19,6 +19,7 @@ from momentgraph.grounding.graph_model import GraphModel, Videos
 from momentgraph.grounding.layers import EventPooling, GraphEncoder, Nodes, VisualContext, join
 from momentgraph.grounding.losses import alignment_divergence, regression_loss
 from momentgraph.grounding.model import only_span
+from momentgraph.grounding.scaling import Centring
 from momentgraph.grounding.settings import VisaSettings
 
 TIME_FREQUENCIES = 6
@@ -52,6 +53,7 @@ class Visa(GraphModel):
     def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         width = settings.width
+        self.clip_scaling = Centring(widths["visual"])
         self.clip_embedding = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(widths["visual"], width))
         self.time_embedding = nn.Linear(2 * TIME_FREQUENCIES, width)
         self.video_encoder, self.language_encoder = (
@@ -67,6 +69,8 @@ class Visa(GraphModel):
 
     def calibrate(self, training: Sequence[QueryExample]) -> None:
         super().calibrate(training)
+        videos = dict.fromkeys(query.footage for query in training)
+        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
         if self.settings.aligned_start:
             words = self.video_encoder.embed[0], self.language_encoder.embed[0]
             share_one_space(self.word_scaling.matrix, words, self.clip_embedding[1], self.time_embedding)

@@ -20,6 +20,7 @@ from momentgraph.grounding.graph_model import GraphModel
 from momentgraph.grounding.graphs import segment_grid, segment_video
 from momentgraph.grounding.task import GroundingTask
 from momentgraph.language.records import Parse
+from momentgraph.metrics.blind import HIT_IOU
 from momentgraph.metrics.grounding import ranked_ious
 from momentgraph.training.model import Model
 
@@ -30,7 +31,7 @@ ACTION_BOX, OBJECT_BOX = "square,pad=0.3", "round,pad=0.3,rounding_size=0.7"
 
 @torch.no_grad()
 def draw(task: GroundingTask, model: Model, split: str, folder: Path) -> None:
-    """Write `spans.png` for a spread of the split's queries, and `graphs.png` for the best of them."""
+    """Write `spans.png` for a spread of the split's queries, and `graphs.png` for one of them."""
     examples, sentences = task.examples(split), {query.id: query.sentence for query in task.queries[split]}
     if not examples:
         return
@@ -40,7 +41,9 @@ def draw(task: GroundingTask, model: Model, split: str, folder: Path) -> None:
     ious = ranked_ious(answers, [query.spans for query in queries])[:, 0]
     figures = {"spans": _spans(queries, titles, answers, ious)}
     if isinstance(model, GraphModel):
-        best = int(ious.argmax())
+        # A hit with many nodes shows most.
+        nodes = [len(_language_nodes(query.parse)[0]) for query in queries]
+        best = max(range(len(queries)), key=lambda row: (ious[row] >= HIT_IOU, nodes[row], ious[row]))
         figures["graphs"] = _graphs(model, queries[best], titles[best], task.vocabularies)
     for stem, figure in figures.items():
         with atomic(folder / f"{stem}.png") as scratch:
