@@ -127,7 +127,7 @@ def test_the_page_holds_the_scores_curves_and_audit(page):
     expect(row).to_contain_text("30.0")  # 3 of 10 s
     assert len(page.locator("#e polyline").first.get_attribute("points").split()) >= 3
     expect(page.locator("#g table", has_text="Shared between")).to_contain_text("train and test")
-    expect(page.locator("#e details")).to_contain_text("<u>lost has no file")
+    expect(page.locator("#e details", has_text="Problems")).to_contain_text("<u>lost has no file")
 
 
 def test_moved_videos_play_once_their_folder_is_chosen(page, workspace, tmp_path):

@@ -42,12 +42,13 @@ def create_workspace(folder: Path, params: str | None, videos: Path | None) -> l
         "dvc.yaml": checkout_file("dvc.yaml"),
         "params.yaml": params or checkout_file("params.yaml"),
         "data/.gitignore": "".join(f"/{name}/\n" for name in output_folders()),
+        ".gitignore": "/dvc_plots/\n__pycache__/\n",
         ".dvc/config": DVC_CONFIG,
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     }
     if videos and videos.resolve().is_relative_to(folder.resolve()):
         suffixes = {Path(file).suffix for group in list_media(videos).values() for file in group}
-        files[".gitignore"] = "".join(f"*{suffix}\n" for suffix in sorted(suffixes))
+        files[".gitignore"] += "".join(f"*{suffix}\n" for suffix in sorted(suffixes))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not _start_git(folder):

@@ -135,7 +135,10 @@ class Browser {
   span(kind, [start, end, label], rank, seconds, play) {
     const title = `${kind} ${label && `${label}, `}${clock(start)} to ${clock(end)}`;
     const button = make("button", { type: "button", title, onclick: () => play(start, end) }, label);
-    button.classList.toggle("lesser", this.measure === "IoU" && kind === "predicted" && rank > 0);
+    if (this.measure === "IoU" && kind === "predicted") {
+      button.classList.toggle("lesser", rank > 0);
+      button.style.zIndex = 3 - rank; // where ranked spans overlap, a click reaches the better one
+    }
     button.style.left = percent(start / seconds);
     button.style.width = percent((end - start) / seconds);
     return button;
