@@ -12,6 +12,8 @@ import momentgraph
 from momentgraph.cli.main import app
 from momentgraph.errors import InputError
 from momentgraph.features import runner
+from momentgraph.features.text import embed_texts
+from momentgraph.params.loading import named_extractor
 from tests.support.media import noise_clip
 
 
@@ -178,9 +180,36 @@ def test_a_bad_question_names_the_cause(trained, ask, message):
         ask(momentgraph.load(folder_of(trained, "e", "hschg")), video_of(trained, "g", "video_0000"))
 
 
-def test_training_free_events_need_an_audio_text_encoder(trained, tiny_imagebind):
-    video = video_of(trained, "e", "clip_0000")
+def test_training_free_events_say_how_to_get_an_audio_text_encoder(trained):
     with pytest.raises(InputError, match=r"no weights at .*(.|\n)*imagebind_huge.pth.*laion/clap"):
-        momentgraph.load(extractor="imagebind").events(video, ["dog"])
-    answers = momentgraph.load(extractor="imagebind", weights=tiny_imagebind).events(video, ["dog", "cat"])
-    assert [answer["query"] for answer in answers] == ["dog", "cat"]
+        momentgraph.load(extractor="imagebind").events(video_of(trained, "e", "clip_0000"), ["dog"])
+
+
+def test_training_free_events_are_the_seconds_where_sound_and_picture_agree(trained, tiny_clap, tmp_path):
+    """Sound and picture come from two spaces here, so each is compared with its own text."""
+    video, classes = video_of(trained, "e", "clip_0000"), classes_of(trained)
+    nearest = []
+    for role, name, weights in (("audio", "clap", tiny_clap), ("visual", "xclip", None)):
+        momentgraph.extract([video], name, tmp_path, weights)
+        texts = embed_texts([*classes, "other"], named_extractor(name, weights))
+        nearest.append((momentgraph.open_features(tmp_path)["clip_0000"][role][:10] @ texts.T).argmax(axis=1))
+    expected = {
+        (classes[one], t)
+        for t, (one, other) in enumerate(zip(*nearest, strict=True))
+        if one == other < len(classes)
+    }
+    line = [
+        "events",
+        str(video),
+        "--classes",
+        ", ".join(classes),
+        "--extractor",
+        "clap",
+        "--weights",
+        str(tiny_clap),
+    ]
+    answers = json.loads(CliRunner().invoke(app, [*line, "--json"], catch_exceptions=False).stdout)
+    assert [answer["query"] for answer in answers] == classes
+    assert {
+        (a["query"], t) for a in answers for s in a["spans"] for t in np.arange(s["start"], s["end"])
+    } == expected

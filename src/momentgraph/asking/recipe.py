@@ -104,7 +104,7 @@ class Recipe:
         record, recorded = self.provenance.language[part], self.placements.get(part, {}).get("weights")
         if not record["weights"]:
             return kind.model_validate({"name": record["name"]})
-        places: list[str | Path] = [*self.copies, recorded, *sorted(default_path("").glob("*"))]
+        places: list[str | Path | None] = [*self.copies, recorded, *sorted(default_path("").glob("*"))]
         for path in (Path(place).expanduser() for place in places if place):
             if path.is_file() and file_sha256(path) == record["weights"]:
                 return kind.model_validate({"name": record["name"], "weights": path})
