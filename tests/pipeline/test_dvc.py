@@ -12,7 +12,7 @@ import yaml
 
 from momentgraph import score_events, score_grounding
 from momentgraph.files import cache_folder, file_sha256
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, measured_rows
 
 
 def rows_of(path):
@@ -24,6 +24,10 @@ def rows_of(path):
 def demo(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("demo"), {})
     workspace.params["events"]["models"] = ["background", "training-free", "hschg"]
+    workspace.params["grounding"] = {
+        "datasets": ["demo-grounding"],
+        "models": ["constant", "similarity", "visa"],
+    }
     workspace.params["models"] = {"hschg": {"epochs": 2, "layers": 1}, "visa": {"epochs": 2, "width": 32}}
     for name in ("demo-events", "demo-grounding"):
         workspace.params["datasets"][name]["demo"] = {"videos": 24}
@@ -73,7 +77,8 @@ def test_grounding_metrics_follow_from_the_csv_and_the_predictions(demo):
             ]
             count = sum(row["split"] == split for row in rows)
             expected = score_grounding(*zip(*pairs, strict=True)) | {"items": count, "covered": count}
-            assert demo.metrics("demo-grounding", model)[split]["total"] == pytest.approx(expected)
+            scores = demo.metrics("demo-grounding", model)[split]["total"]
+            assert {name: scores[name] for name in expected} == pytest.approx(expected)
     assert demo.metrics("demo-grounding", "similarity")["novel_composition"]["total"]["r1_0.5"] >= 75
 
 
@@ -81,11 +86,9 @@ def test_the_tables_hold_the_scores_and_say_that_the_data_are_generated(demo):
     events, grounding = (
         (demo.folder / f"data/report/{task}.md").read_text() for task in ("events", "grounding")
     )
-    row = next(line for line in grounding.splitlines() if "novel_composition " in line and " visa " in line)
-    assert (
-        row.split("|")[9].strip()
-        == f"{demo.metrics('demo-grounding', 'visa')['novel_composition']['total']['miou']:.1f}"
-    )
+    miou = demo.metrics("demo-grounding", "visa")["novel_composition"]["total"]["miou"]
+    assert measured_rows(grounding, "visa")["novel_composition"]["mIoU"] == f"{miou:.1f}"
+    assert f"{miou:.1f}" in (demo.folder / "data/report/index.html").read_text()
     assert "Generated data" in events
     assert "Generated data" in grounding
     assert "pool of unlabelled clips, which held the unseen classes" in events

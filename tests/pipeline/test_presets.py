@@ -16,11 +16,12 @@ from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.params.presets import presets
 from momentgraph.splits.assign import assign_splits
+from momentgraph.splits.records import COMPOSITIONAL_TESTS
 from momentgraph.splits.settings import SplitSettings
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
 from tests.support import benchmark_trees
 from tests.support.media import noise_clip
-from tests.support.workspace import run_stages
+from tests.support.workspace import measured_rows, run_stages
 
 FOLDERS = {"ov-avebench": "ov_avebench", "charades-cg": "charades_cg", "activitynet-cg": "activitynet_cg"}
 
@@ -41,7 +42,7 @@ def test_ov_avebench(run, tmp_path, shared_data, tiny_imagebind, download):
     annotations = benchmark_trees.ov_avebench(tmp_path, shared_data)
     dataset = {"preset": "ov-avebench", "videos": download, "annotations": annotations}
     table = run("events", ["hschg"], dataset, extractors={"imagebind": {"weights": tiny_imagebind}})
-    assert [line.split("|")[-2].strip() for line in table.splitlines() if "| hschg" in line] == [
+    assert [row["Covered"] for row in measured_rows(table, "hschg").values()] == [
         "2 of 2",
         "1 of 1",
         "3 of 3",
@@ -72,9 +73,9 @@ def test_compositional_grounding(run, tmp_path, shared_data, random_i3d, faster_
         word_vectors={"name": "glove", "weights": benchmark_trees.glove(tmp_path / "glove.txt")},
         models={"visa": {"epochs": 1}},
     )
-    rows = [line.split("|") for line in table.splitlines() if "| visa" in line]
-    assert [row[1].strip() for row in rows] == ["test_trivial", "novel_composition", "novel_word"]
-    assert all(len(set(row[-2].strip().split(" of "))) == 1 for row in rows)
+    rows = measured_rows(table, "visa")
+    assert [split for split in rows if "," not in split] == list(COMPOSITIONAL_TESTS)
+    assert all(len(set(row["Covered"].split(" of "))) == 1 for row in rows.values())
     for said in (
         "Splits: published",
         "Actions: i3d",
@@ -97,7 +98,11 @@ def test_visa_on_features_alone_says_what_it_lacks_and_what_leaked(run, tmp_path
         word_vectors={"name": "spacy"},
         models={"visa": {"epochs": 1}},
     )
-    assert (table.count("| visa †"), table.count("| constant †")) == (3, 0)
+    assert (
+        measured_rows(table, "visa †").keys()
+        == measured_rows(table, "constant").keys()
+        >= {*COMPOSITIONAL_TESTS}
+    )
     assert "visa had no detected actions or objects" in table
 
 

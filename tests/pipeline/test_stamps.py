@@ -35,8 +35,9 @@ def moved_by(workspace, change, **environment):
     return {name for name, stamp in workspace.stamps(**environment).items() if stamp != before[name]}
 
 
-def test_a_loss_reaches_only_the_models_that_use_it(workspace):
+def test_a_loss_retrains_only_the_models_that_use_it(workspace):
     expected = {f"e/{stage}-{model}" for stage in ("train", "evaluate") for model in ("hschg", "shallow")}
+    expected.add("e/evaluate-background")  # the code that draws the figures is one for all models
     assert moved_by(workspace, lambda: workspace.edit("events/losses.py")) == expected
 
 

@@ -80,3 +80,11 @@ class Workspace:
 
     def metrics(self, dataset, model):
         return json.loads((self.folder / "data/scores" / dataset / model / "seed-0/metrics.json").read_text())
+
+
+def measured_rows(markdown, model):
+    """One model's rows in the first table of a report, by split and then by column."""
+    table = next(block for block in markdown.split("\n\n") if block.startswith("|"))
+    header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines())
+    named = (dict(zip(header, row, strict=True)) for row in rows)
+    return {row["Split"]: row for row in named if row["Model"] == model}

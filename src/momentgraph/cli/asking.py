@@ -13,8 +13,6 @@ from momentgraph.errors import InputError
 if TYPE_CHECKING:
     from momentgraph.report.answers import Answer
 
-app = typer.Typer()
-
 Video = Annotated[Path, typer.Argument(metavar="VIDEO", help="Of any length.", show_default=False)]
 ModelFolder = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A trained model.", show_default="training-free")
@@ -35,7 +33,6 @@ Window = Annotated[
 ]
 
 
-@app.command()
 def locate(
     video: Video,
     sentences: Annotated[list[str], typer.Argument(metavar="SENTENCE...", help="Each in quotes.")],
@@ -67,7 +64,6 @@ def locate(
     )
 
 
-@app.command()
 def events(
     video: Video,
     classes: Annotated[

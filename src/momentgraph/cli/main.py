@@ -14,8 +14,8 @@ EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_packa
 Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
-app.add_typer(workspace.app)
-app.add_typer(asking.app)
+for command in (workspace.init, workspace.check, asking.locate, asking.events):
+    app.command()(command)
 app.add_typer(splits.app, name="splits")
 
 

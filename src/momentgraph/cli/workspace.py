@@ -14,8 +14,6 @@ from momentgraph.errors import InputError, bullet_list
 if TYPE_CHECKING:
     from momentgraph.workspace.checking import Findings
 
-app = typer.Typer()
-
 VIDEOS = typer.Option(metavar="FOLDER", help="Holds the videos, at any depth. They are read in place.")
 ANNOTATIONS = typer.Option(metavar="FILE", help="CSV, TSV or xlsx: video, start, end, and sentence or label.")
 Task = Annotated[
@@ -23,7 +21,6 @@ Task = Annotated[
 ]
 
 
-@app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
     videos: Annotated[Path | None, VIDEOS] = None,
@@ -61,7 +58,6 @@ def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None)
     return params
 
 
-@app.command()
 def check(
     videos: Annotated[Path, VIDEOS],
     annotations: Annotated[Path, ANNOTATIONS],
