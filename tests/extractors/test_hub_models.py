@@ -1,5 +1,7 @@
 """`xclip` and `detr` with their real weights, against transformers used the usual way."""
 
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -85,6 +87,24 @@ def test_clip_equals_transformers(tiny_clip):
         pictures([*map(pictures.tower.prepare, rows)]), expected.image_embeds, atol=1e-5
     )
     np.testing.assert_allclose(Encoder(settings, "text").encode_texts(texts), expected.text_embeds, atol=1e-5)
+
+
+@pytest.mark.parametrize("layout", ["shards", "pickle"])
+@torch.no_grad()
+def test_the_text_tower_reads_other_activations_and_layouts(tiny_clip, tmp_path, layout):
+    config = transformers.CLIPConfig.from_pretrained(tiny_clip)
+    config.text_config.hidden_act, texts = "gelu", ["!a dog!", "x" * 200]
+    model = transformers.CLIPModel.from_pretrained(tiny_clip, config=config)
+    if layout == "shards":
+        model.save_pretrained(tmp_path, max_shard_size="50KB")
+    else:
+        config.save_pretrained(tmp_path)
+        torch.save(model.state_dict(), tmp_path / "pytorch_model.bin")
+    shutil.copy(tiny_clip / "tokenizer.json", tmp_path)
+    tokens = usual_tokens(tiny_clip, [texts[0], "x" * 75], "<|endoftext|>")
+    expected = torch.nn.functional.normalize(model.get_text_features(**tokens).pooler_output)
+    vectors = Encoder(ClipSettings(weights=str(tmp_path), precision="float32"), "text").encode_texts(texts)
+    np.testing.assert_allclose(vectors, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("fused", [False, True])

@@ -1,6 +1,6 @@
 """CLIP (Radford et al., 2021): any checkpoint of transformers' CLIPModel."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.base import Extractor, Pictures, Text, Tower
+from momentgraph.extractors.clip_text import QUICK_GELU_SLOPE, load_text_tower
 from momentgraph.extractors.fast import LinearSwish
 from momentgraph.extractors.pixels import Standardise, centre_square
 from momentgraph.extractors.pretrained import load_pretrained, model_file, read_config
 from momentgraph.extractors.settings import HubSource
-from momentgraph.extractors.tokens import CONTEXT, clip_tokens
+from momentgraph.extractors.tokens import clip_tokens
 
 
 class Projected(nn.Module):
@@ -29,17 +30,13 @@ class Projected(nn.Module):
         return functional.normalize(self.projection(self.tower(*inputs).pooler_output).float(), dim=-1)
 
 
-class ProjectedText(Projected):
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return super().forward(inputs[0][:, :CONTEXT])  # padding may reach beyond the learnt positions
-
-
 def _fuse_quick_gelu(mlp: Any) -> None:
-    """x sigmoid(1.702 x) is swish(1.702 x) / 1.702, and swish can run inside the first product."""
     fused = LinearSwish(mlp.fc1.in_features, mlp.fc1.out_features, device="meta")
-    fused.load_state_dict({key: 1.702 * value for key, value in mlp.fc1.state_dict().items()}, assign=True)
+    fused.load_state_dict(
+        {key: QUICK_GELU_SLOPE * value for key, value in mlp.fc1.state_dict().items()}, assign=True
+    )
     mlp.fc1, mlp.activation_fn = fused, nn.Identity()
-    mlp.fc2.weight = nn.Parameter(mlp.fc2.weight / 1.702)
+    mlp.fc2.weight = nn.Parameter(mlp.fc2.weight / QUICK_GELU_SLOPE)
 
 
 class Clip(Extractor[HubSource]):
@@ -48,7 +45,9 @@ class Clip(Extractor[HubSource]):
     def tower(self, role: str) -> Tower:
         if role == "text":
             # A single question pays for a whole padded batch.
-            return Tower(Text(), self._tokens, self._text_network, cpu_batch=64, gpu_batch=2048)
+            return Tower(
+                Text(), self._tokens, partial(load_text_tower, self.settings), cpu_batch=64, gpu_batch=2048
+            )
         return Tower(Pictures(), self._picture, self._picture_network, cpu_batch=8, gpu_batch=128)
 
     def load(self) -> Any:
@@ -80,7 +79,3 @@ class Clip(Extractor[HubSource]):
         model = self.load()
         standardise = Standardise(self._preprocessing["image_mean"], self._preprocessing["image_std"])
         return nn.Sequential(standardise, Projected(model.vision_model, model.visual_projection))
-
-    def _text_network(self) -> nn.Module:
-        model = self.load()
-        return ProjectedText(model.text_model, model.text_projection)

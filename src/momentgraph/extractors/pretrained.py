@@ -4,9 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor
 
 from momentgraph.errors import InputError
-from momentgraph.extractors.checkpoint import STEP_COUNTER, refuse_misfit
+from momentgraph.extractors.checkpoint import STEP_COUNTER, read_checkpoint, refuse_misfit
 from momentgraph.extractors.settings import HubSource
 from momentgraph.files import read_json
 
@@ -20,6 +23,17 @@ def model_file(settings: HubSource, name: str) -> Path:
 
 def read_config(settings: HubSource, name: str) -> dict[str, Any]:
     return read_json(model_file(settings, name), dict[str, Any])
+
+
+def read_tensors(settings: HubSource) -> dict[str, Tensor]:
+    """All of a model's weights. They are mapped, so only those that are used are read."""
+    folder = settings.weights_path()
+    if not (shards := sorted(folder.glob("model*.safetensors"))):
+        return read_checkpoint(model_file(settings, "pytorch_model.bin"), settings.remedy)
+    try:
+        return {key: value for shard in shards for key, value in load_file(shard).items()}
+    except SafetensorError as error:
+        raise InputError(f"{folder} cannot be loaded ({error}). {settings.remedy}") from None
 
 
 def load_pretrained(class_name: str, settings: HubSource) -> Any:
