@@ -11,7 +11,8 @@ demo: install  ## Both tasks, from generated videos to the tables in data/report
 
 TASK ?= events
 tables: install  ## Every model and ablation of one task, with three seeds. It sets both in params.yaml
-	.venv/bin/dvc exp run -S "$(TASK).models=$$(.venv/bin/momentgraph models $(TASK) --names)" -S "seeds=[0,1,2]"
+	.venv/bin/momentgraph models $(TASK) --select --seeds 3
+	.venv/bin/dvc repro
 
 install: .venv/installed
 

@@ -122,6 +122,16 @@ def test_a_pipeline_of_another_release_is_refused_and_init_renews_it(footage, mo
     assert contents(Path()) == before
 
 
+def test_selecting_every_model_keeps_the_files_comments_and_other_settings(footage, monkeypatch):
+    command("init", "demo")
+    monkeypatch.chdir("demo")
+    before = Path("params.yaml").read_text()
+    command("models", "events", "--select", "--seeds", 3)
+    after = Path("params.yaml").read_text()
+    assert after.partition("seeds: [0, 1, 2]")[2] == before.partition("seeds: [0]")[2]
+    assert ("demo-events", "hschg-no-bsc", 2) in load_plans()["demo-events"].runs
+
+
 def test_the_edition_moves_with_the_stages():
     """If this fails, raise the edition in dvc.yaml and definition.py, and record the new hash."""
     stages = yaml.safe_load((CHECKOUT / "dvc.yaml").read_text())["stages"]

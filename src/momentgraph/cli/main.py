@@ -55,16 +55,20 @@ def check_extractor(
 @app.command()
 def models(
     task: Annotated[Literal["events", "grounding"], typer.Argument()],
-    names: Annotated[bool, typer.Option("--names", help="Print one list, for params.yaml.")] = False,
+    select: Annotated[bool, typer.Option("--select", help="Add them all to params.yaml's list.")] = False,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Set params.yaml's seeds, from 0.")
+    ] = None,
 ) -> None:
     """List a task's built-in models, and what each variant changes."""
     from momentgraph.params.plan import find_model
     from momentgraph.params.sections import MODELS, VARIANTS
 
     own = [name for name in (*MODELS, *VARIANTS) if find_model(name, {}).task == task]
-    if names:
-        typer.echo(f"[{','.join(own)}]")
-        return
+    if select or seeds:
+        from momentgraph.params import loading, selecting
+
+        selecting.select(loading.PARAMS, task, own if select else [], seeds)
     for name in own:
         changes = ", ".join(f"{key}: {value}" for key, value in (VARIANTS.get(name) or {}).items())
         typer.echo(f"{name:26}{changes}".rstrip())
