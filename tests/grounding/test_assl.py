@@ -169,3 +169,13 @@ def test_it_trains_in_mixed_precision():
     sum(reduced.values()).backward()
     torch.testing.assert_close(reduced, seeded_losses(model, batch), atol=0.05, rtol=0.05, check_dtype=False)
     np.testing.assert_allclose(answers, model.predict(batch), atol=0.3)
+
+
+def test_recomputing_large_layers_changes_no_gradient(monkeypatch):
+    batch, gradients = queries([9, 3, 14]), []
+    for most in (2**22, 0):
+        monkeypatch.setattr("momentgraph.grounding.layers.MOST_KEPT_STATES", most)
+        model = random_model().train()
+        sum(seeded_losses(model, batch).values()).backward()
+        gradients.append([parameter.grad for parameter in model.learnt_parameters()])
+    torch.testing.assert_close(*gradients)

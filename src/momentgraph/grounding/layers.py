@@ -3,13 +3,17 @@
 Shapes: B queries, G groups, S slots in a group, N nodes, K clips in a segment, d width.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from momentgraph.training.masks import masked_softmax
+
+Result = TypeVar("Result")
+MOST_KEPT_STATES = 2**22  # numbers in one level of a batch; ActivityNet's sizes are above it, Charades' below
 
 
 class Nodes(NamedTuple):
@@ -23,6 +27,14 @@ class Nodes(NamedTuple):
 
 def join(*levels: Nodes) -> Nodes:
     return Nodes(torch.cat([n.states for n in levels], dim=-2), torch.cat([n.real for n in levels], dim=-1))
+
+
+def _frugally(layer: Callable[..., Result], nodes: Nodes, *others: object) -> Result:
+    """On large graphs, compute a layer again for its gradients rather than keep all that it made."""
+    if nodes.states.requires_grad and nodes.states.numel() > MOST_KEPT_STATES:
+        result: Result = checkpoint(layer, nodes, *others, use_reentrant=False)
+        return result
+    return layer(nodes, *others)
 
 
 def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
@@ -104,7 +116,7 @@ class VisualContext(nn.Module):
     def forward(self, levels: Sequence[Nodes], clips: Tensor) -> list[Nodes]:
         """Each level is (B, G, S, d), and the clips are (B, G, K, d)."""
         from_clips = self.gate_clip(clips) + self.gate_segment(clips.mean(dim=2, keepdim=True))
-        return [self._inform(nodes, clips, from_clips) for nodes in levels]
+        return [_frugally(self._inform, nodes, clips, from_clips) for nodes in levels]
 
     def _inform(self, nodes: Nodes, clips: Tensor, from_clips: Tensor) -> Nodes:
         gates = (self.gate_node(nodes.states)[:, :, :, None] + from_clips[:, :, None]).sigmoid()
@@ -141,7 +153,7 @@ class GraphEncoder(nn.Module):
 
     def forward(self, actions: Nodes, objects: Nodes) -> tuple[Nodes, Nodes]:
         for layer in self.layers:
-            actions, objects = layer(actions, objects)
+            actions, objects = _frugally(layer, actions, objects)
         return actions, objects
 
     def read(self, vectors: Sequence[Nodes]) -> list[Nodes]:
