@@ -4,7 +4,7 @@ events:
   models: [background, training-free, fine-tuned, hschg, hschg-plus]
 grounding:
   datasets: [demo-grounding]
-  models: [constant, similarity, visa]
+  models: [constant, similarity, visa, visa-plus]
 seeds: [0]
 
 # Only the data sets listed above are used. Each names its own extractor for each role.
@@ -18,6 +18,7 @@ datasets:
       fine-tuned: {epochs: 20, learning_rate: 3.0e-4, visual_scale: 20}
       hschg: {learning_rate: 1.0e-4, visual_scale: 20}
       visa: {epochs: 15, learning_rate: 1.0e-3, width: 128}
+      visa-assl: {epochs: 15, learning_rate: 1.0e-3, width: 128}
   demo-grounding:
     demo: {videos: 240}
     visual: xclip

@@ -37,7 +37,6 @@ def moved_by(workspace, change, **environment):
 
 def test_a_loss_retrains_only_the_models_that_use_it(workspace):
     expected = {f"e/{stage}-{model}" for stage in ("train", "evaluate") for model in ("hschg", "shallow")}
-    expected.add("e/evaluate-background")  # the code that draws the figures is one for all models
     assert moved_by(workspace, lambda: workspace.edit("events/losses.py")) == expected
 
 

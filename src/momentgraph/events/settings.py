@@ -44,6 +44,7 @@ class FineTunedSettings(TrainingSettings):
 class HschgSettings(FineTunedSettings):
     name = "hschg"
     implementation = "momentgraph.events.hschg:Hschg"
+    figures = "momentgraph.report.hschg_figures:draw"
 
     temperature: PositiveFloat = 0.1
     layers: NonNegativeInt = 4
@@ -75,6 +76,7 @@ class HschgPlusSettings(TrainingSettings):
     name = "hschg-plus"
     task = "events"
     implementation = "momentgraph.events.plus:HschgPlus"
+    figures = "momentgraph.report.hschg_plus_figures:draw"
     inputs = ("visual", "audio")
 
     epochs: PositiveInt = 8

@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from momentgraph.training.settings import ModelSettings, TrainingSettings
 
+FIGURES = "momentgraph.report.grounding_figures:draw"
+
 
 class ConstantSettings(ModelSettings):
     name = "constant"
@@ -29,6 +31,7 @@ class SimilaritySettings(ModelSettings):
     name = "similarity"
     task = "grounding"
     implementation = "momentgraph.grounding.baselines:Similarity"
+    figures = FIGURES
     inputs = ("visual", "sentence")
 
 
@@ -36,6 +39,7 @@ class GraphSettings(TrainingSettings):
     """What the models that build both graphs share."""
 
     task = "grounding"
+    figures = FIGURES
 
     gradient_clip: PositiveFloat = 1.0
     width: PositiveInt = 384

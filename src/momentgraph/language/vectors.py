@@ -1,6 +1,8 @@
 """Word vectors from a fixed table: spaCy's `lg`, or GloVe."""
 
 from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +20,19 @@ def word_vectors(words: Sequence[str], settings: WordVectorSettings) -> NDArray[
 
 
 def _spacy_vectors(words: Sequence[str]) -> NDArray[np.float32]:
-    """Reads two of the model's files, since loading all of it takes seconds."""
-    import srsly
     from spacy.strings import get_string_id
 
-    folder = model_folder(LARGE) / "vocab"
-    table = np.load(folder / "vectors", mmap_mode="r")
-    rows = srsly.read_msgpack(folder / "key2row")
+    table, rows = _spacy_table(model_folder(LARGE) / "vocab")
     vectors = np.zeros((len(words), table.shape[1]), dtype=np.float32)
     for index, word in enumerate(words):
         if (row := rows.get(get_string_id(word))) is not None:
             vectors[index] = table[row]
     return vectors
+
+
+@cache
+def _spacy_table(folder: Path) -> tuple[NDArray[np.float32], dict[int, int]]:
+    """Reads two of the model's files, since loading all of it takes seconds."""
+    import srsly
+
+    return np.load(folder / "vectors", mmap_mode="r"), srsly.read_msgpack(folder / "key2row")

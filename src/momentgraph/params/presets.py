@@ -66,7 +66,8 @@ def _visa(corpus: str, annotations: tuple[PinnedFile, ...], visual: str, frame_r
         },
         # I3D gives one vector for a segment; the C3D archive gives one every 8 frames.
         models={
-            "visa": {"segment_seconds": segment_seconds, "clips_per_segment": 1 if visual == "i3d" else 4}
+            name: {"segment_seconds": segment_seconds, "clips_per_segment": 1 if visual == "i3d" else 4}
+            for name in ("visa", "visa-assl")
         },
         parser={
             "name": "srl-bert",

@@ -1,6 +1,6 @@
 """Score one saved model on every test split, and draw its figures."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 
 from momentgraph import layout
 from momentgraph.device import pick_device
@@ -19,6 +19,5 @@ def run(plan: Plan, name: str, seed: str) -> None:
     write_json(this.metrics, result.metrics)
     write_json(this.predictions, predictions)
     write_json(this.result, result)
-    if this.seed == plan.drawn_seed(name) and inputs.splits.tests:
-        figures = import_module(f"momentgraph.report.{plan.task}_figures")
-        figures.draw(inputs.task, model, inputs.splits.tests[0], this.details)
+    if (figures := plan.model(name).figures) and this.seed == plan.drawn_seed(name) and inputs.splits.tests:
+        resolve_name(figures)(inputs.task, model, inputs.splits.tests[0], this.details)

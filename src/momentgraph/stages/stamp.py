@@ -47,16 +47,16 @@ def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
         if role not in LABEL_ROLES:
             yield f"embed-{role}", _extractor_stamp("embed", plan.roles[role].text_encoder, "text")
     yield from _language_stamps(plan) if plan.task == "grounding" else [("bind", _bind_stamp(plan))]
-    inputs, figures = f"momentgraph.stages.{plan.task}_inputs", f"momentgraph.report.{plan.task}_figures"
+    inputs = f"momentgraph.stages.{plan.task}_inputs"
     if plan.task == "grounding":
         yield "blind", _stamp("blind", inputs, *(plan.model(name).implementation for name in BLIND_MODELS))
     for name in plan.model_names:
         model = plan.model(name)
-        code = inputs, model.implementation
+        code, figures = (inputs, model.implementation), [model.figures] if model.figures else []
         yield f"train-{name}", _stamp("train", *code, model=model.name, settings=model.model_dump())
         yield (
             f"evaluate-{name}",
-            _stamp("evaluate", *code, figures, corpora=plan.corpora, drawn=plan.drawn_seed(name)),
+            _stamp("evaluate", *code, *figures, corpora=plan.corpora, drawn=plan.drawn_seed(name)),
         )
 
 

@@ -17,6 +17,7 @@ class ModelSettings(Settings):
     name: ClassVar[str]
     task: ClassVar[Task]
     implementation: ClassVar[str]
+    figures: ClassVar[str | None] = None  # the function that draws them
     inputs: ClassVar[tuple[str, ...]] = ()  # the roles that it reads; "words" and "sentence" for a query's
 
     def objections(self, extractors: Mapping[Role, ExtractorSettings]) -> list[str]:

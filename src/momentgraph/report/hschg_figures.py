@@ -1,4 +1,4 @@
-"""Figures of the event models, after Figures 5 to 8 of the HSCHG paper."""
+"""HSCHG's figures, after the paper's Figures 5 to 8."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,6 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import normalize
 
@@ -17,86 +16,42 @@ from momentgraph.events.graph import cosines_between
 from momentgraph.events.hschg import Hschg
 from momentgraph.events.lorentz import exponential_map
 from momentgraph.events.losses import SEGMENT_RADIUS, TEXT_RADIUS, VIDEO_RADIUS
-from momentgraph.events.plus import HschgPlus
 from momentgraph.events.task import EventTask
-from momentgraph.files import atomic
-from momentgraph.training.model import Model
+from momentgraph.report.event_plots import (
+    add_legend,
+    is_event,
+    save_figures,
+    shown_clips,
+    timeline,
+    titled_figure,
+)
 
-SHOWN_SEGMENTS, SHOWN_CLASSES, CLIPS_PER_CLASS = 60, 8, 6
+SHOWN_CLASSES, CLIPS_PER_CLASS = 8, 6
 MARKERS = {"audio": "^", "visual": "*"}
 Points = dict[tuple[int, str, float], Tensor]  # by class's number, marker and distance from the origin
 Groups = dict[str, list[ClipExample]]  # by the name of the one class that they hold
 
 
 @torch.no_grad()
-def draw(task: EventTask, model: Model, split: str, folder: Path) -> None:
-    """Write the model's figures for a test split, if it has any."""
-    clips = {name: clip.piece(0, SHOWN_SEGMENTS) for name, clip in task.examples(split).items()}
-    if not clips:
+def draw(task: EventTask, model: Hschg, split: str, folder: Path) -> None:
+    if not (clips := shown_clips(task, split)):
         return
-    # A clip with an edge between event and background shows most.
-    name = max(clips, key=lambda name: min(_in_event(clips[name]).sum(), (~_in_event(clips[name])).sum()))
-    clip, figures = clips[name], {}
-    model.eval()
-    if isinstance(model, HschgPlus):
-        figures["evidence"] = _evidence(model, clip, task.classes, name)
-    elif isinstance(model, Hschg):
-        figures["similarity"] = _similarity(model, clip, name)
-        if model.layers and model.settings.dtgm:
-            figures["gates"] = _gates(model, clip, name)
-        if groups := _commonest_classes(list(clips.values()), task.classes):
-            figures |= {"features": _features(model, groups), "hierarchy": _hierarchy(model, groups)}
-    for stem, figure in figures.items():
-        with atomic(folder / f"{stem}.png") as scratch:
-            figure.savefig(scratch, format="png", dpi=110)
-
-
-def _in_event(clip: ClipExample) -> NDArray[np.bool_]:
-    return np.asarray(clip.targets) != clip.prompts.background
+    name, clip = next(iter(clips.items()))
+    figures = {"similarity": _similarity(model.eval(), clip, name)}
+    if model.layers and model.settings.dtgm:
+        figures["gates"] = _gates(model, clip, name)
+    if groups := _commonest_classes(list(clips.values()), task.classes):
+        figures |= {"features": _features(model, groups), "hierarchy": _hierarchy(model, groups)}
+    save_figures(figures, folder)
 
 
 def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> Groups:
     groups: Groups = {}
     for clip in clips:
-        if len(labels := set(np.asarray(clip.targets)[_in_event(clip)].tolist())) == 1:
+        if len(labels := set(np.asarray(clip.targets)[is_event(clip)].tolist())) == 1:
             groups.setdefault(classes[labels.pop()], []).append(clip)
     commonest = sorted(groups, key=lambda name: -len(groups[name]))[:SHOWN_CLASSES]
     return {name: groups[name][:CLIPS_PER_CLASS] for name in commonest}
-
-
-def _figure(title: str, width: float, height: float) -> Figure:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    figure.suptitle(title, parse_math=False)
-    return figure
-
-
-def _legend(figure: Figure, handles: Sequence, names: Sequence[str]) -> None:
-    for text in figure.legend(handles, names, loc="outside lower center", ncols=4, frameon=False).get_texts():
-        text.set_parse_math(False)
-
-
-def _timeline(title: str, model: Model, clip: ClipExample, curves: dict[str, Tensor], unit: str) -> Figure:
-    figure = _figure(title, 8, 3.6)
-    axes, edges = figure.subplots(), np.arange(len(clip.visual) + 1)
-    predicted = model.predict([clip])[0] != clip.prompts.background
-    across = axes.get_xaxis_transform()
-    handles = [
-        axes.stairs(curve.cpu().numpy(), edges, baseline=None, linewidth=2) for curve in curves.values()
-    ]
-    handles += [
-        axes.stairs(_in_event(clip) * 1.0, edges, fill=True, color="0.9", transform=across, zorder=0),
-        axes.stairs(predicted * 0.03, edges, fill=True, color="black", transform=across),
-    ]
-    axes.set(xlabel="segment", ylabel=unit, xlim=edges[[0, -1]])
-    _legend(figure, handles, [*curves, "true event", "predicted event"])
-    return figure
-
-
-def _evidence(model: HschgPlus, clip: ClipExample, classes: Sequence[str], name: str) -> Figure:
-    evidence = model.evidence([clip])[0]
-    likeliest = evidence.amax(dim=0).argsort(descending=True)[:3].tolist()
-    curves = {classes[label]: evidence[:, label] for label in likeliest}
-    return _timeline(f"The likeliest classes in {name}", model, clip, curves, "log odds against background")
 
 
 def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
@@ -108,11 +63,11 @@ def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
         gate, message = getattr(layer, role).gated_message(own, other, real)
         curves[f"{role} gate"] = gate[0].mean(dim=-1)
         curves[f"share let into {role}"] = (gate * message)[0].norm(dim=-1) / other[0].norm(dim=-1)
-    return _timeline(f"The last layer's gates in {name}", model, clip, curves, "mean over the width")
+    return timeline(f"The last layer's gates in {name}", model, clip, curves, "mean over the width")
 
 
 def _similarity(model: Hschg, clip: ClipExample, name: str) -> Figure:
-    figure = _figure(f"Cosine of sound and picture in {name}", 9, 4.2)
+    figure = titled_figure(f"Cosine of sound and picture in {name}", 9, 4.2)
     stages = {
         "encoder": (model.stack([clip.audio]), model.stack([clip.visual])),
         "graph": model.encode([clip])[:2],
@@ -139,14 +94,14 @@ def _scatter(axes: Axes, points: Points, places: Tensor, sizes: dict[float, floa
 
 
 def _class_legend(figure: Figure, groups: Groups) -> None:
-    _legend(figure, [Circle((0, 0), color=f"C{number}") for number in range(len(groups))], list(groups))
+    add_legend(figure, [Circle((0, 0), color=f"C{number}") for number in range(len(groups))], list(groups))
 
 
 def _event_nodes(model: Hschg, groups: Groups) -> tuple[Points, Points, Points]:
     """The event segments before the graph and after it, and the video nodes."""
     before, after, videos = {}, {}, {}
     for number, clips in enumerate(groups.values()):
-        in_event = model.stack([_in_event(clip) for clip in clips])
+        in_event = model.stack([is_event(clip) for clip in clips])
         for (role, marker), nodes in zip(MARKERS.items(), model.graph(clips)[:2], strict=True):
             before[number, marker, SEGMENT_RADIUS] = model.stack([getattr(c, role) for c in clips])[in_event]
             after[number, marker, SEGMENT_RADIUS] = nodes.segments[in_event]
@@ -155,7 +110,7 @@ def _event_nodes(model: Hschg, groups: Groups) -> tuple[Points, Points, Points]:
 
 
 def _features(model: Hschg, groups: Groups) -> Figure:
-    figure = _figure(
+    figure = titled_figure(
         "Event segments on two principal components; triangles are sound, stars picture", 10, 5.4
     )
     stages = zip(figure.subplots(1, 2), ("encoder", "graph"), _event_nodes(model, groups), strict=False)
@@ -171,12 +126,12 @@ def _hierarchy(model: Hschg, groups: Groups) -> Figure:
     _, segments, videos = _event_nodes(model, groups)
     points = segments | videos
     for number, (clip, *_) in enumerate(groups.values()):
-        label = np.asarray(clip.targets)[_in_event(clip)][:1]
+        label = np.asarray(clip.targets)[is_event(clip)][:1]
         points[number, "o", TEXT_RADIUS] = model.tensor(clip.prompts.visual[label])
     directions = normalize(_plane(torch.cat(model.entailment.directions(*points.values()))), dim=-1)
     radii = torch.cat([torch.full((len(vectors), 1), radius) for (*_, radius), vectors in points.items()])
     lifted = model.settings.curvature**0.5 * exponential_map(radii * directions, model.settings.curvature)
-    figure = _figure("Poincaré disk, from the centre out: prompts, videos, segments", 7, 7.4)
+    figure = titled_figure("Poincaré disk, from the centre out: prompts, videos, segments", 7, 7.4)
     axes = figure.subplots()
     _scatter(
         axes,
