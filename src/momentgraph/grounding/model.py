@@ -24,6 +24,9 @@ class GroundingModel(Model[QueryExample]):
         """(N,) probabilities that each footage shows its query at all, or None if the model cannot tell."""
         return None
 
+    def predict_with_presence(self, examples: Sequence[QueryExample]) -> tuple[list[NDArray], NDArray | None]:
+        return self.predict(examples), self.presence(examples)
+
 
 def only_span(shares: ArrayLike, query: QueryExample) -> NDArray[np.float64]:
     """The answer of a model that gives one interval, as shares of the duration, and no confidence."""

@@ -87,28 +87,40 @@ class VisaPlus(GraphModel):
         if the query is present. Both factors mean the same in any footage, so scores compare across the
         windows of a long video and across videos. Several right spans in one footage share the second factor.
         """
+        return self._answer(examples)[0]
+
+    @torch.no_grad()
+    def predict_with_presence(self, examples: Sequence[QueryExample]) -> tuple[list[NDArray], NDArray]:
+        """From one pass of the network."""
+        answers, odds = zip(*map(self.eval()._answer, self.batches(examples)), strict=True)
+        return [spans for batch in answers for spans in batch], torch.cat(
+            odds
+        ).cpu().double().sigmoid().numpy()
+
+    def _answer(self, examples: Sequence[QueryExample]) -> tuple[list[NDArray], Tensor]:
+        """The spans, and the (B,) log odds of presence."""
         inputs, chances = self._infer(examples)
         rows, hits = rank_spans(chances)
-        log_odds = self.presence_odds(self._signs(inputs, chances))[:, None] + hits.log()
+        present = self.presence_odds(self._signs(inputs, chances))
+        log_odds = present[:, None] + hits.log()
         # The choice of a span also weighs IoU 0.7, so a later one can hold a little more at 0.5.
         scores = log_odds.cpu().double().sigmoid().cummin(dim=1).values.numpy()
         answers = []
         for query, segments, own in zip(examples, rows.cpu().numpy(), scores, strict=True):
             times, (first, last) = self._grid(query), segments[own > 0].T
             answers.append(np.column_stack([times[first, 0], times[last, 1], own[own > 0]]))
-        return answers
+        return answers, present
 
     def _grid(self, query: QueryExample) -> NDArray[np.float64]:
         return segment_grid(query.footage.duration_seconds, self.settings)
 
-    @torch.no_grad()
     def presence(self, examples: Sequence[QueryExample]) -> NDArray[np.float64]:
         """(N,) probabilities that each footage shows its query, where half of all queries are present.
 
         They are calibrated on the validation videos, with other videos' queries as the absent ones. The best
         of many windows is higher by chance alone: for a long video, average the windows' odds.
         """
-        return self.presence_odds(self._all_signs(examples)).cpu().double().sigmoid().numpy()
+        return self.predict_with_presence(examples)[1]
 
     def alignment(self, examples: Sequence[QueryExample]) -> Tensor:
         return self.average(self.inputs(examples)).match.alignment()

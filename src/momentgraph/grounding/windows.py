@@ -68,7 +68,8 @@ def search(
     where the frames have a text encoder.
     """
     if not windows:
-        return model.predict([query])[0][:count], _presence(model, [query], 1)
+        answers, chances = model.predict_with_presence([query])
+        return answers[0][:count], _presence(chances, 1)
     frames, pointed, chosen = query.footage.stream("visual"), None, windows
     if query.sentence is not None and vague is not None:
         pointed = query.sentence - VAGUE_WEIGHT * vague.mean(axis=0)
@@ -77,9 +78,10 @@ def search(
             return best_spans(similar, count), None
         chosen = _centred_on(best_spans(similar, max(SHORTLIST, count)), windows)
     parts = [replace(query, footage=window.footage) for window in chosen]
-    spans = _whole_spans(model.predict(parts), chosen, frames)
+    answers, chances = model.predict_with_presence(parts)
+    spans = _whole_spans(answers, chosen, frames)
     # Only a model that can tell whether a query is present gives scores that compare across windows.
-    if (presence := _presence(model, parts, len(windows))) is None:
+    if (presence := _presence(chances, len(windows))) is None:
         spans = by_agreement(spans, windows) if pointed is None else by_similarity(spans, frames, pointed)
     return best_spans(spans, count), presence
 
@@ -90,15 +92,15 @@ def _centred_on(spans: NDArray, windows: list[Window]) -> list[Window]:
     return [windows[number] for number in np.unique(nearest)]
 
 
-def _presence(model: GroundingModel, parts: list[QueryExample], windows: int) -> float | None:
+def _presence(chances: NDArray | None, windows: int) -> float | None:
     """The moment could lie in any window, so their odds are averaged. The best one's would grow by chance.
 
     A window that was not read counts as the least likely of those that were.
     """
-    if (chances := model.presence(parts)) is None:
+    if chances is None:
         return None
     odds = chances / np.maximum(1 - chances, 1e-12)
-    mean = float(odds.sum() + odds.min() * (windows - len(parts))) / windows
+    mean = float(odds.sum() + odds.min() * (windows - len(odds))) / windows
     return mean / (1 + mean)
 
 
