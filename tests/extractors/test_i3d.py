@@ -7,7 +7,7 @@ from momentgraph.extractors.base import load_extractor
 from momentgraph.extractors.catalogue import I3dSettings
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.vocabularies import kinetics_actions
-from momentgraph.features.runner import prepared_rows
+from momentgraph.features.rows import prepared_rows
 from momentgraph.media.source import Source
 from tests.support.i3d import features_and_logits
 from tests.support.media import grey, write_media

@@ -15,7 +15,7 @@ from momentgraph.extractors.filterbank import log_mel
 from momentgraph.extractors.imagebind import picture
 from momentgraph.extractors.imagebind_towers import PIXEL_DEVIATION, PIXEL_MEAN
 from momentgraph.extractors.pixels import Standardise
-from momentgraph.features.runner import prepared_rows
+from momentgraph.features.rows import prepared_rows
 from momentgraph.media.source import Source
 from tests.support import imagebind_package as package
 from tests.support.examples import raw_rows

@@ -13,7 +13,7 @@ from momentgraph.extractors.bound_audio import BoundAudio, fit_map
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.extraction import Extraction
-from momentgraph.features.runner import prepared_rows
+from momentgraph.features.rows import prepared_rows
 from momentgraph.files import atomic
 from momentgraph.media.source import Source
 from momentgraph.progress import console, track
