@@ -60,10 +60,10 @@ class ImageBind(Extractor[ImageBindSettings]):
     def tower(self, role: str) -> Tower:
         if role == "audio":
             sound = Sound(RATE, first_channel=True)
-            return Tower(sound, spectrogram, partial(self.build, "audio"), cpu_batch=2, gpu_batch=64)
+            return Tower(sound, spectrogram, partial(self.build, "audio"), cpu_batch=4, gpu_batch=256)
         if role == "text":
             return Tower(Text(), self._tokens, partial(self.build, "text"), cpu_batch=128, gpu_batch=1024)
-        return Tower(Pictures(), picture, partial(self.build, "vision"), cpu_batch=2, gpu_batch=32)
+        return Tower(Pictures(), picture, partial(self.build, "vision"), cpu_batch=4, gpu_batch=64)
 
     def _tokens(self, text: str) -> NDArray[np.int64]:
         return clip_tokens(text, self._tokenizer_file)
