@@ -14,7 +14,9 @@ from momentgraph.media.sound import read_windows
 from momentgraph.media.source import Source
 
 
-def prepared_rows(source: Source, tower: Tower, step_seconds: float) -> Iterator[tuple[NDArray, NDArray]]:
+def prepared_rows(
+    source: Source, tower: Tower, step_seconds: float, threads: int = 1
+) -> Iterator[tuple[NDArray, NDArray]]:
     """Each row's (start, end) and its input for the tower."""
     times = time_grid(source.fixed_seconds or probe(source.path).duration_seconds, step_seconds)
     rows: Iterator[object]
@@ -28,7 +30,7 @@ def prepared_rows(source: Source, tower: Tower, step_seconds: float) -> Iterator
             frames = (
                 read_stills(source.path, moments.ravel() / times[-1, 1])
                 if is_folder
-                else read_frames(source.path, moments.ravel().tolist())
+                else read_frames(source.path, moments.ravel().tolist(), threads=threads)
             )
             rows = (list(islice(frames, count)) for _ in times)
     for span, row in zip(times, rows, strict=True):

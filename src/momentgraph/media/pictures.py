@@ -17,12 +17,13 @@ from momentgraph.media.source import frame_files
 STAMP_ROUNDING_SECONDS = 6e-4
 
 
-def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
+def read_frames(path: Path, times: Sequence[float], *, threads: int = 1) -> Iterator[Image.Image]:
     """The picture on screen at each of the ascending `times`. The first and last frames fill either end."""
     with open_media(path) as container:
         stream = picture_stream(container)
         if stream is None:
             raise MediaError("has no picture")
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", threads
         frames = _timed_frames(container, stream, times)
         upcoming = next(frames, None)
         if upcoming is None:
@@ -55,7 +56,6 @@ def _timed_frames(
     container: InputContainer, stream: av.VideoStream, wanted: Sequence[float]
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     origin, period = start_seconds(container), 1 / float(stream.guessed_rate or 25)
-    stream.codec_context.thread_count = 1  # videos are decoded side by side instead
     time = -period
     packets = container.demux(stream)
     # Other codecs read the skipping option only once, or let higher layers refer to skipped frames.
