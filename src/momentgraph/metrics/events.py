@@ -1,11 +1,16 @@
 """OV-AVEBench's scores. Each is computed for one video and then averaged; background is a class too."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import groupby
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from momentgraph.metrics.arguments import rows_of
 
 
 def score_events(
@@ -13,7 +18,7 @@ def score_events(
 ) -> dict[str, float]:
     """Accuracy, segment F1, event F1 and their mean, in percent, from (N, T) class ids.
 
-    Videos may differ in length.
+    Videos may differ in length. Ids are whole numbers or names, and each is a class: none means padding.
     """
     return summarise(score_videos(predicted, true))
 
@@ -22,15 +27,27 @@ def score_videos(
     predicted: Sequence[ArrayLike] | NDArray, true: Sequence[ArrayLike] | NDArray
 ) -> NDArray[np.float64]:
     """Each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
-    if len(predicted) != len(true) or not len(true):
-        raise ValueError(f"expected predictions for N = {len(true)} > 0 videos, got {len(predicted)}")
+    guesses, truths = rows_of(predicted, "predicted"), rows_of(true, "true")
+    if len(guesses) != len(truths) or not truths:
+        raise ValueError(f"expected predictions for N = {len(truths)} > 0 videos, got {len(guesses)}")
     scores = []
-    for row in range(len(true)):
-        guess, truth = np.asarray(predicted[row]), np.asarray(true[row])
+    for row in range(len(truths)):
+        guess, truth = np.asarray(guesses[row]), np.asarray(truths[row])
         if guess.shape != truth.shape or truth.ndim != 1 or not truth.size:
             raise ValueError(f"video {row} needs one id a segment; got {guess.shape} and {truth.shape}")
+        if guess.dtype.kind != "i" or truth.dtype.kind != "i":
+            _check_ids(row, [*np.asarray(guesses[row], object), *np.asarray(truths[row], object)])
         scores.append(_score_video(guess.tolist(), truth.tolist()))
     return 100 * np.array(scores)
+
+
+def _check_ids(row: int, ids: list[Any]) -> None:
+    """A probability, a NaN, or a name among numbers would count as a class of its own."""
+    if all(isinstance(label, str) for label in ids):
+        return
+    for label in ids:
+        if label is None or isinstance(label, str) or not float(label).is_integer():
+            raise ValueError(f"video {row}: class ids must be all whole numbers or all names; got {label!r}")
 
 
 def summarise(videos: NDArray[np.float64]) -> dict[str, float]:
@@ -62,6 +79,8 @@ def _event_f1(predicted: list[tuple[int, int]], true: list[tuple[int, int]]) -> 
     matches = sum(
         2 * (min(end, true_end) - max(start, true_start)) >= max(end, true_end) - min(start, true_start)
         for start, end in predicted
-        for true_start, true_end in true
+        for true_start, true_end in true[
+            bisect_right(true, start, key=itemgetter(1)) : bisect_left(true, end, key=itemgetter(0))
+        ]
     )
     return 2 * matches / (len(predicted) + len(true))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from momentgraph.metrics.arguments import rows_of
+
 THRESHOLDS = (0.3, 0.5, 0.7)
 RANKS = 5
 
@@ -18,11 +20,15 @@ def span_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray
 
 def flatten_spans(true: Sequence[ArrayLike] | NDArray) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """All queries' spans as (S, 2), and how many each query has."""
-    spans = [np.atleast_2d(np.asarray(answer, dtype=np.float64)) for answer in true]
-    for row, answer in enumerate(spans):
-        if answer.shape[1:] != (2,) or not len(answer) or not np.isfinite(answer).all():
-            raise ValueError(f"true[{row}] must be one or more finite (start, end) pairs, not {true[row]}")
-    return np.concatenate(spans), np.array([len(answer) for answer in spans])
+    answers = [np.atleast_2d(np.asarray(answer, dtype=np.float64)) for answer in true]
+    for row, answer in enumerate(answers):
+        if answer.shape[1:] != (2,) or not len(answer):
+            raise ValueError(f"true[{row}] must be one or more (start, end) pairs, not {true[row]}")
+    spans, counts = np.concatenate(answers), np.array([len(answer) for answer in answers])
+    if not (is_span := np.isfinite(spans).all(axis=1) & (spans[:, 0] <= spans[:, 1])).all():
+        row = int(np.searchsorted(counts.cumsum(), is_span.argmin(), side="right"))
+        raise ValueError(f"true[{row}] must be finite, with no end before its start; got {true[row]}")
+    return spans, counts
 
 
 def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
@@ -37,10 +43,14 @@ def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArr
 def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> dict[str, float]:
     """R@1 at IoU 0.3, 0.5 and 0.7, and mean IoU, in percent.
 
-    `predicted` is (N, 2) in seconds, with NaN for a query that has no answer. `true` holds one span, or a
-    list of spans, for each query. Nothing is clipped or reordered.
+    `predicted` is (N, 2) in seconds, with NaN or None for a query that has no answer. `true` holds one span,
+    or a list of spans, for each query. Nothing is clipped or reordered, so a reversed prediction is a miss.
     """
-    iou = best_iou(predicted, true)
+    guesses = [(np.nan, np.nan) if guess is None else guess for guess in rows_of(predicted, "predicted")]
+    for row, guess in enumerate(guesses):
+        if np.shape(guess) != (2,):
+            raise ValueError(f"predicted[{row}] must be one (start, end) pair, or None; got {guess}")
+    iou = best_iou([np.asarray(guess) for guess in guesses], rows_of(true, "true"))
     return _recalls(1, iou) | {"miou": 100 * float(iou.mean())}
 
 
