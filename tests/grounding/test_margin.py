@@ -1,0 +1,17 @@
+import torch
+
+from momentgraph.grounding.settings import VisaAsslSettings
+from momentgraph.training.model import build_model
+from tests.support.examples import WIDTH, WIDTHS, queries, randomise
+
+
+def test_the_model_cannot_learn_to_shrink_its_own_margin():
+    """Margins this wide keep every hinge open, so the gradient must be that of a fixed margin."""
+    gradients = []
+    for soft_margin in (True, False):
+        settings = VisaAsslSettings(width=WIDTH, heads=2, margin=1000, soft_margin=soft_margin)
+        model = randomise(build_model(settings, WIDTHS), 0.1)
+        model.losses(queries([8, 9]))["adaptation"].backward()
+        gradients.append({name: p.grad for name, p in model.named_parameters() if p.grad is not None})
+    assert any(gradient.any() for gradient in gradients[0].values())
+    torch.testing.assert_close(*gradients)
