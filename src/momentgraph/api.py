@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from momentgraph.cluster import open_pool
 from momentgraph.errors import InputError, bullet_list
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.store import Features
@@ -71,7 +72,8 @@ def extract(
         for r in settings.roles
         if r not in LABEL_ROLES or not settings.has_text_tower or getattr(settings, r)
     ]
-    return {role: Extraction(settings, role).write(videos, Path(out) / role) for role in roles}
+    with open_pool() as pool:
+        return {role: Extraction(settings, role, pool).write(videos, Path(out) / role) for role in roles}
 
 
 def _collect_videos(sources: list[Path]) -> dict[str, Source]:

@@ -1,8 +1,11 @@
-"""Choosing a device, and making it repeatable."""
+"""Choosing a device, making it repeatable, and living within its memory."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
+from torch import Tensor
 
 from momentgraph.errors import InputError
 
@@ -11,10 +14,13 @@ def pick_device() -> torch.device:
     """MOMENTGRAPH_DEVICE if it is set; otherwise CUDA, then MPS, then the CPU."""
     best = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     name = os.environ.get("MOMENTGRAPH_DEVICE") or best
-    if name.partition(":")[0] not in (best, "cpu"):
-        raise InputError(f"MOMENTGRAPH_DEVICE is {name!r}, but the best device on this machine is {best!r}")
+    if name not in (present := ["cpu", best, *(f"cuda:{n}" for n in range(torch.cuda.device_count()))]):
+        choices = ", ".join(dict.fromkeys(present))
+        raise InputError(f"MOMENTGRAPH_DEVICE is {name!r}, but this machine's devices are: {choices}")
     if name.startswith("cuda"):
         _make_cuda_repeatable()
+    if name.startswith("cuda:"):
+        torch.cuda.set_device(name)  # or pinning memory would also claim room on the first GPU
     return torch.device(name)
 
 
@@ -34,3 +40,32 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         return torch.float16
     is_native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return torch.bfloat16 if is_native else torch.float32
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, a copy to a GPU does not wait for the kernels that are queued there."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + idle
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+@contextmanager
+def naming_the_setting(remedy: str) -> Iterator[None]:
+    """Turn running out of a device's memory into a message that ends with `remedy`."""
+    try:
+        yield
+    except RuntimeError as error:
+        # Only CUDA's allocator has a class of its own. MPS, cuBLAS and the CPU tell it in words.
+        words = ("out of memory", "ALLOC_FAILED", "can't allocate memory")
+        if not isinstance(error, torch.OutOfMemoryError) and not any(word in str(error) for word in words):
+            raise
+        raise InputError(f"The device ran out of memory; {remedy}") from None

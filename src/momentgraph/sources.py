@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 # Settings are stamped by value, and following them would tie every stage to every component.
-# Messages, progress bars and this file decide no result.
-NOT_HASHED = re.compile(r"momentgraph\.(.*settings|.*catalogue|params.*|errors|progress|sources)")
+# Messages, progress bars, where work runs and this file decide no result.
+NOT_HASHED = re.compile(r"momentgraph\.(.*settings|.*catalogue|params.*|cluster|errors|progress|sources)")
 
 
 def code_hashes(*modules: str) -> dict[str, str]:

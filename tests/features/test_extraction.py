@@ -21,6 +21,7 @@ from momentgraph.files import cache_folder, file_sha256
 from momentgraph.media.source import Source
 from tests.support.imagebind_checkpoint import save_random_checkpoint
 from tests.support.media import noise_clip
+from tests.support.workspace import contents
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -37,10 +38,6 @@ def videos(tmp_path):
 @pytest.fixture
 def extract(tiny_imagebind):
     return lambda source, out: momentgraph.extract([source], "imagebind", out, tiny_imagebind)
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_the_command_writes_what_open_features_reads(videos, tmp_path, tiny_imagebind):
@@ -83,9 +80,9 @@ def test_only_new_content_is_encoded_and_the_store_equals_a_clean_one(videos, tm
 
 def test_a_damaged_cache_entry_is_made_again(videos, tmp_path, extract):
     extract(videos, tmp_path / "first")
-    cut, flipped = sorted((cache_folder() / "features").rglob("*.npz"))[:2]
+    cut, flipped = sorted((cache_folder() / "features").glob("*/??/*"))[:2]
     cut.write_bytes(cut.read_bytes()[:100])
-    flipped.write_bytes(bytes(byte ^ (at == 450) for at, byte in enumerate(flipped.read_bytes())))
+    flipped.write_bytes(bytes(byte ^ (at == 200) for at, byte in enumerate(flipped.read_bytes())))
     assert sum(outcome.encoded for outcome in extract(videos, tmp_path / "second").values()) == 2
     assert contents(tmp_path / "first") == contents(tmp_path / "second")
 

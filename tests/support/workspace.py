@@ -23,6 +23,10 @@ def write_params(folder, params):
     (folder / "params.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(params, default=str))))
 
 
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def run_stages(folder, params):
     """The whole pipeline in dvc.yaml's order, but in this process, to save each stage's start-up."""
     write_params(folder, params)

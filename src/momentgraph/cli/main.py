@@ -1,5 +1,6 @@
 """Entry point."""
 
+import errno
 import gc
 from importlib import import_module
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import asking, splits, workspace
+from momentgraph.cli import asking, cache, splits, workspace
 from momentgraph.errors import InputError
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
 Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
@@ -17,6 +19,7 @@ app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_ex
 for command in (workspace.init, workspace.check, asking.locate, asking.events):
     app.command()(command)
 app.add_typer(splits.app, name="splits")
+app.add_typer(cache.app, name="cache")
 
 
 @app.command()
@@ -105,6 +108,11 @@ def main() -> None:
         app()
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
+        raise SystemExit(1) from None
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        advice = "; make room (`momentgraph cache prune`) and run this again" * (error.errno in NO_ROOM)
+        typer.echo(f"error: {place}{error.strerror or error}{advice}", err=True)
         raise SystemExit(1) from None
     finally:
         gc.freeze()

@@ -75,7 +75,7 @@ def hash_folder(folder: Path) -> dict[str, str]:
 
 def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) -> Dataset:
     """Measure located videos, list those that are unusable, and fit the spans to the measured durations."""
-    from momentgraph.media.container import probe
+    from momentgraph.datasets.probing import remembered_probe
 
     def measure(video: Video) -> Video:
         if folder is None:
@@ -87,7 +87,7 @@ def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) ->
         if video.file is None:
             return video
         try:
-            media = probe(folder / (video.sound_file or video.file))
+            media = remembered_probe(folder / (video.sound_file or video.file))
             if not media.has_picture and not video.sound_file:
                 raise MediaError("has no picture")
             if needs_sound and not media.has_sound:

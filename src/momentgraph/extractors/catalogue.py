@@ -171,6 +171,14 @@ class PluginSettings(LabelsByText):
     def weights_id(self) -> str:
         return f"{self.name} {super().weights_id() if self.weights else digest(self.options)}"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its class is made at run time, so a worker makes it again from the name."""
+        return _blank_plugin, (self.name,), self.__getstate__()
+
+
+def _blank_plugin(name: str) -> PluginSettings:
+    return _plugin_kind(name)()
+
 
 EXTRACTORS: dict[str, type[ExtractorSettings]] = {
     kind.name: kind

@@ -10,16 +10,18 @@ import torch
 from numpy.typing import NDArray
 from PIL import Image
 
-from momentgraph.device import fast_dtype, pick_device
+from momentgraph.device import fast_dtype, naming_the_setting, pick_device
 from momentgraph.extractors.base import Pictures, Sound, Tower, load_extractor
 from momentgraph.extractors.fast import FastNetwork
 from momentgraph.extractors.settings import ModelSource
-from momentgraph.files import cache_folder, digest, read_json, write_json
+from momentgraph.files import cache_folder, cached_json, digest
 from momentgraph.progress import console
+from momentgraph.settings import count_from_environment
 from momentgraph.sources import code_hashes
 
 MINIMUM_COSINE = 0.999
 TOKEN_MULTIPLE = 4
+BATCH_SETTING = "MOMENTGRAPH_BATCH"
 
 
 class Encoder:
@@ -34,6 +36,8 @@ class Encoder:
         self.tower = self.extractor.tower(role)
         self.device = device or pick_device()
         self.batch_size = self.tower.cpu_batch if self.device.type == "cpu" else self.tower.gpu_batch
+        if role != "text":  # whose batches count tokens, and are small
+            self.batch_size = min(self.batch_size, count_from_environment(BATCH_SETTING) or self.batch_size)
         self._network: FastNetwork | None = None
 
     def __call__(self, rows: Sequence[NDArray]) -> NDArray[np.float32]:
@@ -56,13 +60,20 @@ class Encoder:
     def _run(self, rows: Sequence[NDArray], size: int) -> NDArray[np.float32]:
         dtype = self.dtype  # may leave a loaded network behind
         if self._network is None:
-            self._network = FastNetwork(self.tower.build(), self.device, dtype)
+            with naming_the_setting(self._remedy(1)):
+                self._network = FastNetwork(self.tower.build(), self.device, dtype)
         outputs = []
-        for first in range(0, len(rows), size):
-            real = rows[first : first + size]
-            batch = np.stack([*real, *[real[-1]] * (size - len(real))])
-            outputs.append(self._network(torch.from_numpy(batch))[: len(real)].numpy())
+        with naming_the_setting(self._remedy(size)):
+            for first in range(0, len(rows), size):
+                real = rows[first : first + size]
+                batch = np.stack([*real, *[real[-1]] * (size - len(real))])
+                outputs.append(self._network(torch.from_numpy(batch))[: len(real)].numpy())
         return np.concatenate(outputs)
+
+    def _remedy(self, size: int) -> str:
+        if size > 1 and self.role != "text":
+            return f"{self.settings.name} encodes {size} rows at once, so set {BATCH_SETTING}={size // 2}"
+        return f"{self.settings.name} does not fit on {self.device}; free it, or set MOMENTGRAPH_DEVICE"
 
     @cached_property
     def key(self) -> str:
@@ -75,10 +86,10 @@ class Encoder:
         fast = fast_dtype(self.device) if self.settings.precision == "auto" else torch.float32
         if fast == torch.float32:
             return fast
-        verdict = cache_folder() / "precision" / f"{digest([self._recipe, str(fast)])}.json"
-        if not verdict.exists():
-            write_json(verdict, self._agreement(fast))
-        if (cosine := read_json(verdict, float)) >= MINIMUM_COSINE:
+        verdict = cache_folder() / "precision" / digest([self._recipe, str(fast)])
+        with naming_the_setting(self._remedy(1)):
+            cosine = cached_json(verdict, lambda: self._agreement(fast))
+        if cosine >= MINIMUM_COSINE:
             return fast
         console.print(f"{self.settings.name} runs in float32, since {fast} reaches only cosine {cosine:.4f}")
         self._network = None

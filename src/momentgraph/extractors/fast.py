@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
+from momentgraph.device import to_device
+
 
 def has_onednn(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
@@ -121,5 +123,5 @@ class FastNetwork:
     @torch.inference_mode()
     def __call__(self, batch: Tensor) -> Tensor:
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-            output: Tensor = self.network(batch.to(self.device))
+            output: Tensor = self.network(to_device(batch, self.device))
         return output.float().cpu()

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from momentgraph.errors import InputError
-from momentgraph.files import cache_folder, digest, file_sha256, read_json, write_json
+from momentgraph.files import cache_folder, cached_json, digest, file_sha256
 
 MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model.bin"]
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -55,19 +55,19 @@ def hub_file(name: str, revision: str | None, file: str) -> Path:
 
 def hub_model(name: str, commit: str) -> Path:
     """The folder of a hub model, with its weights in one format only."""
+    for file in cached_json(cache_folder() / "hub" / commit, lambda: _model_files(name, commit)):
+        hub_file(name, commit, file)
+    return hub_file(name, commit, "config.json").parent
+
+
+def _model_files(name: str, commit: str) -> list[str]:
     from huggingface_hub import list_repo_files
 
-    folder = hub_file(name, commit, "config.json").parent
-    listing = cache_folder() / "hub" / f"{commit}.json"
-    if not listing.exists():
-        with _hub_errors(name):
-            files = [file for file in list_repo_files(name, revision=commit) if "/" not in file]
-        has_safetensors = any(file.endswith(".safetensors") for file in files)
-        patterns = [pattern for pattern in MODEL_FILES if not (has_safetensors and pattern.endswith(".bin"))]
-        write_json(listing, [file for pattern in patterns for file in fnmatch.filter(files, pattern)])
-    for file in read_json(listing, list[str]):
-        hub_file(name, commit, file)
-    return folder
+    with _hub_errors(name):
+        files = [file for file in list_repo_files(name, revision=commit) if "/" not in file]
+    has_safetensors = any(file.endswith(".safetensors") for file in files)
+    patterns = [pattern for pattern in MODEL_FILES if not (has_safetensors and pattern.endswith(".bin"))]
+    return [file for pattern in patterns for file in fnmatch.filter(files, pattern)]
 
 
 @contextmanager

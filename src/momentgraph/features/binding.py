@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import save
 
+from momentgraph.cluster import open_pool
 from momentgraph.datasets.records import Video
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.errors import InputError, MediaError, bullet_list
@@ -28,8 +29,9 @@ def bind_pool(
     if shared := [f"{file} is {taken[content]}" for file, content in contents.items() if content in taken]:
         raise InputError(bullet_list(f"The pool {pool} must share no clip with the data set, but:", shared))
     clips = {file: Source(pool / file) for file in contents}
-    pictures = Extraction(partner, "visual")
-    failed = pictures.encode(clips).failed
+    with open_pool() as workers:
+        pictures = Extraction(partner, "visual", workers)
+        failed = pictures.encode(clips).failed
     usable = {file: path for file, path in clips.items() if file not in failed}
     tower, sounds, targets = BoundAudio(settings).tower("audio"), [], []
     for file, stream in track(pictures.streams(usable), "listening to the pool", len(usable)):

@@ -17,7 +17,7 @@ from momentgraph.extractors.encoder import Encoder, sample_rows
 from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
 from momentgraph.features.importing import is_table, open_archive
-from momentgraph.features.runner import encode_videos
+from momentgraph.features.runner import Runner
 from momentgraph.features.stream import Stream
 from momentgraph.features.text import similarity_labeller
 from momentgraph.media.source import Source
@@ -120,7 +120,7 @@ class _Trial:
         return None
 
     def times(self) -> str | None:
-        plain, changed = (result for _, result in encode_videos(self.clips, self.encoder))
+        plain, changed = (result for _, result in Runner(self.encoder).encode(self.clips))
         if not isinstance(plain, Stream) or not isinstance(changed, Stream):
             return f"a generated clip {plain if isinstance(plain, MediaError) else changed}"
         moved = np.flatnonzero((plain.values != changed.values).any(axis=1)).tolist()

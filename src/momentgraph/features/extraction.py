@@ -1,27 +1,25 @@
 """From video files to a feature store, encoding only what the cache lacks."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from numpy.typing import NDArray
-
+from momentgraph.cluster import Pool
 from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import Labeller
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
-from momentgraph.features import runner
 from momentgraph.features.cache import Cache
+from momentgraph.features.runner import Runner
+from momentgraph.features.spreading import SpreadRunner
 from momentgraph.features.store import check_replaceable, write_store
 from momentgraph.features.stream import Stream, best_labels
 from momentgraph.features.text import similarity_labeller
-from momentgraph.files import digest
 from momentgraph.media.container import probe
 from momentgraph.media.grid import time_grid
 from momentgraph.media.source import Source
 from momentgraph.progress import console, counter, track
-from momentgraph.sources import code_hashes
 
 
 @dataclass(frozen=True)
@@ -29,47 +27,41 @@ class Outcome:
     encoded: int
     reused: int
     failed: dict[str, str]
-
-
-class CountingEncoder(Encoder):
-    """Tells how far it has got within one long video."""
-
-    on_rows: Callable[[int], None] | None = None
-
-    def __call__(self, rows: Sequence[NDArray]) -> NDArray:
-        vectors = super().__call__(rows)
-        if self.on_rows:
-            self.on_rows(len(rows))
-        return vectors
+    waiting_share: float = 0.0  # of the time in which this process's encoder had no decoded rows
 
 
 class Extraction:
     """One extractor in one role. The visual, actions and objects roles of a tower share its cache."""
 
-    def __init__(self, settings: ModelSource, role: Role) -> None:
+    def __init__(self, settings: ModelSource, role: Role, pool: Pool | None = None) -> None:
         self.settings, self.role = settings, role
-        self.encoder = CountingEncoder(settings, role)
-        self.cache = Cache(digest([self.encoder.key, code_hashes(runner.__name__)]))
+        self.encoder = Encoder(settings, role)
+        self.local = Runner(self.encoder)
+        self.runner = SpreadRunner(settings, role, pool) if pool else self.local
+        self.cache = Cache(self.runner.key, f"{settings.name} {'sound' if role == 'audio' else 'pictures'}")
         self.labeller: Labeller | None = None
         if role in LABEL_ROLES:
             self.labeller = self.encoder.extractor.labeller(role) or similarity_labeller(settings, role)
 
     def encode(self, videos: Mapping[str, Source]) -> Outcome:
         """Fill the cache. Files with the same content are encoded once."""
-        contents = {video: videos[video].content() for video in sorted(videos)}
-        files = {content: videos[video] for video, content in contents.items()}
-        absent = {path: content for content, path in files.items() if self.cache.get(content) is None}
-        reasons = {}
-        results = runner.encode_videos(absent, self.encoder)
-        description = f"{self.settings.name} {self.role}"
-        for path, result in track(results, description, len(absent)) if absent else ():
+        contents = {video: _content(videos[video]) for video in sorted(videos)}
+        reasons: dict[object, str] = {c: str(c) for c in contents.values() if isinstance(c, MediaError)}
+        files = {content: videos[video] for video, content in contents.items() if isinstance(content, str)}
+        absent = {source: content for content, source in files.items() if self.cache.get(content) is None}
+        started, encoded, self.local.waited_seconds = time.perf_counter(), 0, 0.0
+        results = track(self.runner.encode(absent), f"{self.settings.name} {self.role}", len(absent))
+        for source, result in results if absent else ():
+            if _content(source) != absent[source]:  # as when a download or a copy is still going on
+                result = MediaError("changed while it was read")
             if isinstance(result, MediaError):
-                reasons[absent[path]] = str(result)
+                reasons[absent[source]] = str(result)
             else:
-                self.cache.put(absent[path], result.arrays())
+                self.cache.put(absent[source], result.arrays())
+                encoded += 1
         failed = {video: reasons[content] for video, content in contents.items() if content in reasons}
-        encoded = len(absent) - len(reasons)
-        return Outcome(encoded, len(videos) - len(failed) - encoded, failed)
+        waiting = self.local.waited_seconds / (time.perf_counter() - started) if absent else 0.0
+        return Outcome(encoded, len(videos) - len(failed) - encoded, failed, waiting)
 
     def streams(self, videos: Mapping[str, Source]) -> Iterator[tuple[str, Stream]]:
         """Encoded videos from the cache, in id order."""
@@ -88,7 +80,7 @@ class Extraction:
         """One video, from the cache if it is there."""
         if self.cache.get(source.content()) is None:
             rows = len(time_grid(probe(source.path).duration_seconds, self.settings.step_seconds))
-            with counter(f"{self.settings.name} {self.role}", rows) as self.encoder.on_rows:
+            with counter(f"{self.settings.name} {self.role}", rows) as self.local.on_rows:
                 for reason in self.encode({"": source}).failed.values():
                     raise MediaError(reason)
         return dict(self.streams({"": source}))[""]
@@ -111,3 +103,12 @@ class Extraction:
         for video, reason in outcome.failed.items():
             console.print(f"  {videos[video].path} {reason}")
         return outcome
+
+
+def _content(source: Source) -> str | MediaError:
+    try:
+        return source.content()
+    except OSError as error:
+        if error.filename is None or not Path(error.filename).is_relative_to(source.path):
+            raise  # the cache's fault, such as a full disk
+        return MediaError(f"cannot be read: {error.strerror}")

@@ -1,32 +1,35 @@
 """Feeding an encoder: threads decode and prepare videos ahead of it, and batches run across videos."""
 
-import os
 import queue
 import threading
+import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from momentgraph.errors import InputError, MediaError
+from momentgraph.errors import MediaError
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.features.rows import prepared_rows
 from momentgraph.features.stream import Stream
+from momentgraph.files import digest
 from momentgraph.media.source import Source
+from momentgraph.settings import count_from_environment
+from momentgraph.sources import code_hashes
+
+Encoded = tuple[Source, Stream | MediaError]
 
 PICTURES_AHEAD = 64  # for each decoding thread; this bounds memory, whatever a video's length
 
 
 def worker_count() -> int:
     """Decoding threads. The number changes speed and nothing else."""
-    value = os.environ.get("MOMENTGRAPH_WORKERS") or str(min(2 * (os.cpu_count() or 1), 16))
-    if not value.isdecimal() or int(value) < 1:
-        raise InputError(f"MOMENTGRAPH_WORKERS is {value!r}; it must be a whole number from 1 up")
-    return int(value)
+    return count_from_environment("MOMENTGRAPH_WORKERS") or min(2 * torch.get_num_threads(), 32)
 
 
 class _Ahead:
@@ -35,6 +38,7 @@ class _Ahead:
     def __init__(self, items: Iterator, room: int) -> None:
         self._queue: queue.Queue = queue.Queue(room)
         self._abandoned = False
+        self.waited_seconds = 0.0
         self._thread = threading.Thread(target=self._produce, args=(items,), daemon=True)
         self._thread.start()
 
@@ -49,7 +53,11 @@ class _Ahead:
             self._queue.put(error)
 
     def __iter__(self) -> Iterator:
-        while (item := self._queue.get()) is not None:
+        while True:
+            started, item = time.perf_counter(), self._queue.get()
+            self.waited_seconds += time.perf_counter() - started
+            if item is None:
+                return
             if isinstance(item, Exception):
                 raise item
             yield item
@@ -81,47 +89,75 @@ def _side_by_side(sources: Iterable[Source], encoder: Encoder) -> Generator[tupl
 class _Job:
     source: Source
     times: list[NDArray] = field(default_factory=list)
-    vectors: list[NDArray] = field(default_factory=list)
+    vectors: list[NDArray] = field(default_factory=list)  # one for each run of equal rows
+    runs: list[int] = field(default_factory=list)  # their lengths
     error: MediaError | None = None
+
+    def new_rows(self, rows: Iterable[tuple[NDArray, NDArray]]) -> Iterator[NDArray]:
+        """A slide or a silence is encoded once. No bit changes, as a row's vector ignores its batch."""
+        previous = None
+        try:
+            for span, row in rows:
+                self.times.append(span)
+                if previous is not None and np.array_equal(row, previous):
+                    self.runs[-1] += 1
+                else:
+                    self.runs.append(1)
+                    yield (previous := row)
+        except MediaError as error:
+            self.error = error
 
     def result(self) -> Stream | MediaError:
         if self.error:
             return self.error
-        values = np.stack(self.vectors)
+        values = np.repeat(self.vectors, self.runs, axis=0)
         if not np.isfinite(values).all():
             return MediaError("gives features that are not finite")
         return Stream(np.stack(self.times), values)
 
 
-def encode_videos(
-    sources: Iterable[Source], encoder: Encoder
-) -> Iterator[tuple[Source, Stream | MediaError]]:
-    """Each video's stream, or why there is none, in order and as soon as its last row is encoded."""
-    batch: list[tuple[_Job, NDArray]] = []
-    decoded: deque[_Job] = deque()
+class Runner:
+    """Encodes videos in this process."""
 
-    def flush() -> Iterator[tuple[Source, Stream | MediaError]]:
-        if batch:
-            jobs, rows = zip(*batch, strict=True)
-            for job, vector in zip(jobs, encoder(rows), strict=True):
-                job.vectors.append(vector)
-            batch.clear()
-        while decoded:
-            job = decoded.popleft()
-            yield job.source, job.result()
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+        self.waited_seconds = 0.0  # for the decoding threads, in total
+        self.on_rows: Callable[[int], None] = lambda count: None
 
-    with closing(_side_by_side(sources, encoder)) as videos:
-        for source, rows in videos:
-            job = _Job(source)
-            try:
-                for span, row in rows:
-                    job.times.append(span)
+    @property
+    def key(self) -> str:
+        """Everything but the video that decides its stream's bits."""
+        return digest([self.encoder.key, code_hashes(__name__)])
+
+    def encode(self, sources: Collection[Source]) -> Iterator[Encoded]:
+        """Each video's stream, or why there is none, in order and as soon as its last row is encoded."""
+        batch: list[tuple[_Job, NDArray]] = []
+        decoded: deque[_Job] = deque()
+
+        def flush() -> Iterator[Encoded]:
+            if batch:
+                jobs, rows = zip(*batch, strict=True)
+                for job, vector in zip(jobs, self.encoder(rows), strict=True):
+                    job.vectors.append(vector)
+                batch.clear()
+            while decoded:
+                job = decoded.popleft()
+                yield job.source, job.result()
+
+        with closing(_side_by_side(sources, self.encoder)) as videos:
+            for source, rows in videos:
+                job = _Job(source)
+                for row in job.new_rows(self._counted(rows)):
                     batch.append((job, row))
-                    if len(batch) == encoder.batch_size:
+                    if len(batch) == self.encoder.batch_size:
                         yield from flush()
-            except MediaError as error:
-                job.error = error
-            decoded.append(job)
-            if not batch:
-                yield from flush()
-    yield from flush()
+                self.waited_seconds += rows.waited_seconds
+                decoded.append(job)
+                if not batch:
+                    yield from flush()
+        yield from flush()
+
+    def _counted(self, rows: _Ahead) -> Iterator[tuple[NDArray, NDArray]]:
+        for row in rows:
+            self.on_rows(1)
+            yield row

@@ -1,7 +1,9 @@
 """The feature store: for each role, an index and a few HDF5 shards. docs/formats.md specifies it."""
 
+import glob
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import get_args
 
@@ -12,11 +14,13 @@ from numpy.typing import NDArray
 from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Identity, Role
 from momentgraph.features.stream import Stream
-from momentgraph.files import atomic_folder, read_versioned, write_json
+from momentgraph.files import PARTIAL, atomic_folder, read_versioned, remove, write_json
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
 SHARD_BYTES = 128 * 2**20
+BLOCK_BYTES = 2**21  # held in memory while writing
+CHUNK_BYTES = 2**16  # HDF5's unit of growth
 
 
 @dataclass(frozen=True)
@@ -51,30 +55,64 @@ def write_store(
 ) -> None:
     """The same streams in the same order give the same bytes."""
     check_replaceable(folder)
+    for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.*{PARTIAL}"):  # of a killed run
+        remove(leftover)
     videos: dict[str, tuple[int, int, int]] = {}
     with atomic_folder(folder) as scratch:
-        for number, shard in enumerate(_shards(streams)):
-            edges = np.cumsum([0, *(len(stream.times) for stream in shard.values())]).tolist()
-            videos |= {video: (number, edges[i], edges[i + 1]) for i, video in enumerate(shard)}
-            arrays = [stream.arrays() for stream in shard.values()]
-            with h5py.File(_shard_path(scratch, number), "w") as file:
-                for name in arrays[0]:
-                    file.create_dataset(
-                        name, data=np.concatenate([a[name] for a in arrays]), track_times=False
-                    )
+        for number, shard in enumerate(_groups(streams, SHARD_BYTES)):
+            # Through a Python file, a full disk is an OSError; HDF5's own driver crashes on closing.
+            with _shard_path(scratch, number).open("w+b") as raw, h5py.File(raw, "w") as file:
+                for block in map(dict, _groups(shard, BLOCK_BYTES)):
+                    edges = _append(file, list(block.values()))
+                    videos |= {video: (number, edges[i], edges[i + 1]) for i, video in enumerate(block)}
         index = Index(FORMAT_VERSION, role, identity, vocabulary, videos, dict(sorted(failed.items())))
         write_json(scratch / INDEX, index)
 
 
-def _shards(streams: Iterable[tuple[str, Stream]]) -> Iterator[dict[str, Stream]]:
-    shard, size = {}, 0
-    for video, stream in streams:
-        shard[video], size = stream, size + stream.values.nbytes
-        if size >= SHARD_BYTES:
-            yield shard
-            shard, size = {}, 0
-    if shard:
-        yield shard
+def _groups(streams: Iterable[tuple[str, Stream]], limit: int) -> Iterator[Iterator[tuple[str, Stream]]]:
+    """Consecutive runs that end on reaching `limit` bytes. Each must be read before the next."""
+    rest = iter(streams)
+
+    def group(first: tuple[str, Stream]) -> Iterator[tuple[str, Stream]]:
+        size = 0
+        for video, stream in chain([first], rest):
+            yield video, stream
+            if (size := size + stream.values.nbytes) >= limit:
+                return
+
+    return map(group, rest)
+
+
+def _append(file: h5py.File, streams: list[Stream]) -> list[int]:
+    """Returns each stream's first row, and the row after the last."""
+    first = len(file.get("times", ()))
+    for name in streams[0].arrays():
+        rows = np.concatenate([getattr(stream, name) for stream in streams])
+        if name not in file:
+            width, chunk = rows.shape[1], max(1, CHUNK_BYTES // rows[0].nbytes)
+            shape = {"shape": (0, width), "maxshape": (None, width), "chunks": (chunk, width)}
+            file.create_dataset(name, dtype=rows.dtype, track_times=False, **shape)
+        file[name].resize(first + len(rows), axis=0)
+        file[name][first:] = rows
+    return list(accumulate((len(stream.times) for stream in streams), initial=first))
+
+
+def _open_shard(path: Path) -> dict[str, h5py.Dataset]:
+    try:
+        # Without a chunk cache, HDF5 reads only the rows that are asked for.
+        file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
+        if set(file) - {"labels"} == {"times", "values"} and all(holds_own_data(file, name) for name in file):
+            return dict(file)
+    except OSError:
+        raise InputError(f"{path} is missing or damaged") from None
+    raise InputError(f"{path} is no shard of a feature store: it holds other data, or refers to other files")
+
+
+def holds_own_data(group: h5py.Group, name: str) -> bool:
+    """HDF5 has three ways to take a dataset's bytes from any other file."""
+    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+        return False
+    return isinstance(rows := group[name], h5py.Dataset) and not (rows.external or rows.is_virtual)
 
 
 class StreamStore(Mapping[str, Stream]):
@@ -88,7 +126,9 @@ class StreamStore(Mapping[str, Stream]):
     def __getitem__(self, video: str) -> Stream:
         number, first, last = self.index.videos[video]
         if number not in self._shards:
-            self._shards[number] = dict(h5py.File(_shard_path(self.folder, number), "r", locking=False))
+            self._shards[number] = _open_shard(_shard_path(self.folder, number))
+        if any(len(rows) < last for rows in self._shards[number].values()):
+            raise InputError(f"{self.folder / INDEX} names rows that its shard {number} does not have")
         return Stream(**{name: rows[first:last] for name, rows in self._shards[number].items()})
 
     def __contains__(self, video: object) -> bool:

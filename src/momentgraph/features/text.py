@@ -24,7 +24,7 @@ class TextEncoder:
 
     def __init__(self, settings: ModelSource) -> None:
         self.encoder = Encoder(settings, "text")
-        self.cache = Cache(self.encoder.key)
+        self.cache = Cache(self.encoder.key, f"{settings.name} text")
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """(texts, width) unit vectors."""

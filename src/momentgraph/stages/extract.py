@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from momentgraph import layout
+from momentgraph.cluster import open_pool
 from momentgraph.datasets.records import Video
 from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImportedSettings
@@ -22,9 +23,9 @@ def run(plan: Plan, role: Role) -> None:
     elif isinstance(settings, ModelSource) and plan.videos:
         from momentgraph.features.extraction import Extraction
 
-        outcome = Extraction(settings, role).write(
-            {v.id: _source(plan.videos, v, role) for v in manifest}, folder
-        )
+        sources = {video.id: _source(plan.videos, video, role) for video in manifest}
+        with open_pool() as pool:
+            outcome = Extraction(settings, role, pool).write(sources, folder)
         if not outcome.encoded + outcome.reused:
             raise InputError(
                 f"no video of {plan.name} could be encoded; see above and {layout.problems(plan.name)}"

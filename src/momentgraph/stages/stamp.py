@@ -11,19 +11,20 @@ from momentgraph.datasets.prepare import locate_dataset
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
-from momentgraph.files import atomic_folder, content_sha256, digest, write_json
+from momentgraph.files import PARTIAL, atomic_folder, content_sha256, digest, remove, write_json
 from momentgraph.grounding.settings import BLIND_MODELS
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
 from momentgraph.report.page import ASSETS
 from momentgraph.report.published import PUBLISHED
 from momentgraph.sources import code_hashes
-from momentgraph.workspace.definition import require_current_pipeline
+from momentgraph.workspace.definition import output_folders, require_current_pipeline
 
 Stamp = dict[str, object]
 
 
 def run(plans: list[Plan]) -> None:
     require_current_pipeline()
+    _remove_leftovers()
     stamps = {f"{plan.name}/{name}": stamp for plan in plans for name, stamp in _stamps(plan)}
     tables = {plan.name: (plan.runs, plan.compare_with, plan.settings.preset) for plan in plans}
     assets = {folder.name: content_sha256(folder) for folder in (PUBLISHED, ASSETS)}
@@ -34,6 +35,14 @@ def run(plans: list[Plan]) -> None:
             write_json(folder / f"{name}.json", stamp)
     for folder in (layout.SCORES, layout.CURVES, layout.PREPARED, layout.SPLITS):
         folder.mkdir(exist_ok=True)  # the report depends on them, even when no model is selected
+
+
+def _remove_leftovers() -> None:
+    """What a killed stage was writing would count in a folder's hash. DVC runs no stage beside this one."""
+    pattern = f".*{PARTIAL}"
+    below = (path for name in output_folders() for path in (layout.DATA / name).rglob(pattern))
+    for leftover in [*layout.DATA.glob(pattern), *below]:
+        remove(leftover)
 
 
 def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
