@@ -26,6 +26,9 @@ class Pictures:
     """A row is a list of `count` PIL images, evenly spread over it. A single one is its middle frame."""
 
     count: int = 1
+    # Set it where `prepare` starts by scaling the short side to this, bilinearly. Frames are then scaled
+    # as they are decoded, so a row of many never holds them at full size.
+    short_side: int | None = None
 
 
 @dataclass(frozen=True)

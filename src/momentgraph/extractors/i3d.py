@@ -14,10 +14,14 @@ from momentgraph.extractors.i3d_network import CLASSES, WIDTH, InceptionI3d
 from momentgraph.extractors.pixels import centre_square
 from momentgraph.extractors.vocabularies import kinetics_actions
 
+SHORT_SIDE, SIDE = 256, 224
+
 
 class I3d(Extractor[I3dSettings]):
     def tower(self, role: str) -> Tower:
-        return Tower(Pictures(self.settings.frames), clip, self._network, cpu_batch=1, gpu_batch=8)
+        return Tower(
+            Pictures(self.settings.frames, SHORT_SIDE), clip, self._network, cpu_batch=1, gpu_batch=8
+        )
 
     def labeller(self, role: str) -> Labeller:
         """The classifier is linear, so the averaged features give the averaged logits."""
@@ -42,9 +46,5 @@ class I3d(Extractor[I3dSettings]):
 
 
 def clip(frames: list[Image.Image]) -> NDArray[np.uint8]:
-    """As on Kinetics: the short side to 256, then the central 224. A frame that is held is scaled once."""
-    distinct = {id(frame): frame for frame in frames}
-    scaled = {
-        key: centre_square(frame, 256, 224, Image.Resampling.BILINEAR) for key, frame in distinct.items()
-    }
-    return np.stack([scaled[id(frame)] for frame in frames])
+    """As on Kinetics: the short side to 256, then the central 224."""
+    return np.stack([centre_square(frame, SHORT_SIDE, SIDE, Image.Resampling.BILINEAR) for frame in frames])

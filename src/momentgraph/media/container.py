@@ -1,5 +1,7 @@
 """Opening a media file: its streams, its clock and its true length."""
 
+import errno
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,10 +10,18 @@ from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 
 from momentgraph.errors import MediaError
+from momentgraph.media.limits import MAX_PIXELS, check_duration, check_frame_size
+from momentgraph.media.splices import join_splices
 
+# Demuxers that read the one file alone. Playlists, scripts and image sequences name other files or addresses.
+FORMATS = (
+    "mov,matroska,avi,flv,live_flv,mpegts,mpeg,mxf,ogg,asf,rm,dv,wtv,nut,dhav,ivf,gif,apng,yuv4mpegpipe,"
+    "h264,hevc,m4v,mpegvideo,obu,mjpeg,jpeg_pipe,png_pipe,wav,w64,aiff,caf,au,flac,wv,mp3,aac,ac3,eac3,amr"
+)
+GUARDS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
 # A file may lack this much of what its header promises, or hold this much that does not decode.
 TOLERATED_LOSS_SECONDS = 1.0
 # Audio codecs fill their last packet with silence, which the header rightly leaves out.
@@ -23,26 +33,51 @@ class MediaInfo:
     duration_seconds: float
     has_picture: bool
     has_sound: bool
+    missing_seconds: float = 0.0  # promised by the header, but not there
 
 
 @contextmanager
-def open_media(path: Path) -> Iterator[InputContainer]:
+def open_media(path: Path, **options: str) -> Iterator[InputContainer]:
+    """Whatever goes wrong inside the block is that file's failure, and becomes a MediaError."""
+    try:
+        with _open(path, options) as container:
+            yield container
+    except MediaError:
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise MediaError(
+            f"cannot be {'read' if isinstance(error, OSError) else 'decoded'}: {reason}"
+        ) from None
+
+
+def _open(path: Path, options: dict[str, str]) -> InputContainer:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise MediaError("is not a file")
+    if not status.st_size:
+        raise MediaError("cannot be decoded: the file is empty")
     try:
         # An absolute path, so that a name such as "concat:a.mp4" is never read as a protocol.
-        with av.open(str(path.absolute())) as container:
-            yield container
+        return av.open(path.absolute(), "r", options=GUARDS | options)
     except av.FFmpegError as error:
-        raise MediaError(f"cannot be decoded: {error.strerror}") from None
+        if error.errno == errno.EINVAL:
+            raise MediaError("cannot be decoded: it is a playlist, or in no supported format") from None
+        raise
 
 
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The track that a player picks. Cover art is no picture, and a single frame is the last resort."""
     moving = (s for s in container.streams.video if not s.disposition & Disposition.attached_pic)
-    return next(moving, None)
+    return min(moving, key=lambda s: (s.frames == 1, not s.disposition & Disposition.default), default=None)
 
 
 def sound_stream(container: InputContainer) -> av.AudioStream | None:
     """The track that a player picks: the first one marked as default, or else the first."""
-    return min(container.streams.audio, key=lambda s: not s.disposition & Disposition.default, default=None)
+    tracks = container.streams.audio
+    return min(
+        tracks, key=lambda s: (not s.codec_context, not s.disposition & Disposition.default), default=None
+    )
 
 
 def start_seconds(container: InputContainer) -> float:
@@ -50,37 +85,97 @@ def start_seconds(container: InputContainer) -> float:
     return (container.start_time or 0) / av.time_base
 
 
+def demux(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
+    """The packets of some streams, on a clock that runs on where recordings were joined."""
+    if not container.format.flags & av.format.Flags.ts_discont.value:
+        return container.demux(streams)
+    indices = {stream.index for stream in streams}
+    packets = join_splices(container.demux(), {stream.index for stream in _played(container)})
+    return (packet for packet in packets if packet.stream_index in indices)
+
+
 def probe(path: Path) -> MediaInfo:
     """Measure a file by its packets, since headers omit or overstate the length."""
+    # Most of the cost of opening is a trial of the decoders, which MP4's tables make needless.
+    with open_media(path, codec_whitelist="none") as container:
+        if _is_mp4(container):
+            return _measure(container)
     with open_media(path) as container:
-        picture, sound = picture_stream(container), sound_stream(container)
-        streams = tuple(stream for stream in (picture, sound) if stream is not None)
-        ends = dict.fromkeys((stream.index for stream in streams), 0)
-        for packet in container.demux(streams) if streams else ():
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and not packet.is_discard:
-                ends[packet.stream_index] = max(ends[packet.stream_index], stamp + (packet.duration or 0))
-        end = max((float(ends[s.index] * (s.time_base or 0)) for s in streams), default=0.0)
-        duration = end - start_seconds(container)
-        promised = (container.duration or 0) / av.time_base
-        # Subtitles and further tracks count towards the header's length, and may rightly run on.
-        is_comparable = len(container.streams) == len(streams)
+        return _measure(container)
+
+
+def _measure(container: InputContainer) -> MediaInfo:
+    picture, played, origin = picture_stream(container), _played(container), start_seconds(container)
+    promised = (
+        0.0 if container.duration_estimation_method == "bitrate" else (container.duration or 0) / av.time_base
+    )
+    check_duration(promised, "header")
+    if picture and picture.codec_context:
+        check_frame_size(picture.codec_context.width, picture.codec_context.height)
+    if not played:
+        raise MediaError("holds neither picture nor sound")
+    ends = _end_seconds(container)
+    duration = max(ends[stream.index] for stream in played) - origin
     if duration <= 0:
         raise MediaError("holds neither picture nor sound")
-    if is_comparable and promised - max(end, duration) > TOLERATED_LOSS_SECONDS:
-        raise MediaError(f"is cut off after {duration:.1f} of {promised:.1f} s")
-    if 0 < duration - promised < CODEC_PADDING_SECONDS and promised:
+    if _is_mp4(container):
+        lengths = [(ends[s.index] - _seconds(s, s.start_time), _seconds(s, s.duration)) for s in played]
+    else:
+        # Subtitles and further tracks count towards the header's length, which may include a late start.
+        lengths = [(max(ends.values()) - min(origin, 0), promised)]
+    held, whole = min(lengths, key=lambda pair: pair[0] - pair[1])
+    if whole - held > TOLERATED_LOSS_SECONDS:
+        raise MediaError(f"is cut off after {max(held, 0):.1f} of {whole:.1f} s")
+    if promised and 0 < duration - promised < CODEC_PADDING_SECONDS:
         duration = promised
-    return MediaInfo(round(duration, 6), picture is not None, sound is not None)
+    has_sound = bool(container.streams.audio)
+    return MediaInfo(round(duration, 6), picture is not None, has_sound, round(max(whole - held, 0.0), 3))
+
+
+def _end_seconds(container: InputContainer) -> dict[int, float]:
+    """Where the last packet of each stream ends, by stream index."""
+    origin, streams = start_seconds(container), list(container.streams)
+    ticks = [_seconds(stream, 1) for stream in streams]
+    ends = dict.fromkeys(range(len(streams)), origin)
+    for packet in demux(container, *streams):
+        if packet.size and not packet.is_discard:
+            index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
+            start = ends[index] if stamp is None else stamp * ticks[index]
+            if (end := start + (packet.duration or 0) * ticks[index]) > ends[index]:
+                ends[index] = end
+                check_duration(end - origin, "timestamps")
+    return ends
+
+
+def _played(container: InputContainer) -> list[Stream]:
+    return [stream for stream in (picture_stream(container), sound_stream(container)) if stream is not None]
+
+
+def _seconds(stream: Stream, ticks: int | None) -> float:
+    return (ticks or 0) * float(stream.time_base or 0)
+
+
+def _is_mp4(container: InputContainer) -> bool:
+    return container.format.name.startswith("mov")
 
 
 def decode(packets: Iterable[av.Packet]) -> Iterator[Any]:
     """A stream's frames in presentation order, passing over a few damaged packets as a player does."""
-    lost_seconds = 0.0
+    lost_seconds, failure, has_frames = 0.0, None, False
     for packet in packets:
         try:
-            yield from packet.decode()
-        except av.InvalidDataError:
-            lost_seconds += float((packet.duration or 1) * (packet.time_base or 1))
+            frames = packet.decode()
+        except av.FFmpegError as error:
+            if isinstance(stream := packet.stream, av.VideoStream):
+                check_frame_size(stream.codec_context.width, stream.codec_context.height)
+            lost_seconds, failure = (
+                lost_seconds + float((packet.duration or 1) * (packet.time_base or 1)),
+                error,
+            )
             if lost_seconds > TOLERATED_LOSS_SECONDS:
-                raise
+                break
+        else:
+            has_frames |= bool(frames)
+            yield from frames
+    if failure and (lost_seconds > TOLERATED_LOSS_SECONDS or not has_frames):
+        raise MediaError(f"cannot be decoded: {failure.strerror}")

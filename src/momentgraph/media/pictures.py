@@ -1,87 +1,135 @@
-"""Frames by presentation time, upright and with square pixels."""
+"""Frames by presentation time, as a player shows them."""
 
-import math
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
 from av.container import InputContainer
-from PIL import Image
+from PIL import Image, ImageOps
 
 from momentgraph.errors import MediaError
-from momentgraph.media.container import decode, open_media, picture_stream, start_seconds
+from momentgraph.media.container import decode, demux, open_media, picture_stream, start_seconds
+from momentgraph.media.limits import check_frame_size
+from momentgraph.media.screen import Screen
+from momentgraph.media.skipping import Irregular, wanted_frames
 from momentgraph.media.source import frame_files
 
 # A frame stamped this little after a wanted time is the frame of that time, rounded by its container.
 STAMP_ROUNDING_SECONDS = 6e-4
+# Pillow goes by a file's content, and hands some other formats to outside programs.
+STILL_FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 
 
 def read_frames(path: Path, times: Sequence[float], *, threads: int = 1) -> Iterator[Image.Image]:
-    """The picture on screen at each of the ascending `times`. The first and last frames fill either end."""
-    with open_media(path) as container:
-        stream = picture_stream(container)
-        if stream is None:
-            raise MediaError("has no picture")
-        stream.codec_context.thread_type, stream.codec_context.thread_count = "FRAME", threads
-        frames = _timed_frames(container, stream, times)
-        upcoming = next(frames, None)
-        if upcoming is None:
-            raise MediaError("has no frame that decodes")
-        shown, image = upcoming[1], None
-        reformatter = av.video.reformatter.VideoReformatter()
-        for time in times:
-            while upcoming and upcoming[0] <= time + STAMP_ROUNDING_SECONDS:
-                shown, image, upcoming = upcoming[1], None, next(frames, None)
-            if image is None:
-                pixels = reformatter.reformat(shown, format="rgb24", threads=1).to_ndarray()
-                image = _as_displayed(Image.fromarray(pixels), stream, shown.rotation)
-            yield image
+    """The picture on screen at each of the ascending `times`. The first and last frames fill either end.
+
+    `threads` changes speed and nothing else.
+    """
+    if not len(times):
+        return
+    given = 0
+    with _open_picture(path, threads) as (container, stream):
+        stamps = _stamps(container, stream, times)
+        frames = wanted_frames(_packets(container, stream), stream.codec_context, stamps)
+        try:
+            for image in _on_screen(frames, stream, stamps):
+                given += 1
+                yield image
+            return
+        except Irregular:
+            pass
+    # On one thread, since several conceal damage differently from run to run.
+    with _open_picture(path, threads=1) as (container, stream):
+        yield from _on_screen(decode(_packets(container, stream)), stream, stamps[given:])
+
+
+def read_key_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
+    """A key frame near each of the `times`, without reading what lies between."""
+    with _open_picture(path, threads=1) as (container, stream):
+        screen = Screen(stream)
+        for stamp in _stamps(container, stream, times):
+            container.seek(int(stamp), stream=stream)
+            if frame := next(decode(container.demux(stream)), None):
+                screen.note_aspect()
+                yield screen.show(frame)
 
 
 def read_stills(folder: Path, shares: Iterable[float]) -> Iterator[Image.Image]:
     """The picture at each share of a clip's length, from a folder of evenly spaced frames."""
-    files = frame_files(folder)
+    if not (files := frame_files(folder)):
+        raise MediaError("has no frames")
     for share in shares:
         file = files[min(int(share * len(files)), len(files) - 1)]
         try:
-            with Image.open(file) as image:
-                picture = image.convert("RGB")
-        except OSError:
-            raise MediaError(f"has a frame that cannot be read, {file.name}") from None
+            with Image.open(file, formats=STILL_FORMATS) as image:
+                check_frame_size(*image.size)
+                upright = ImageOps.exif_transpose(image)
+                # Pillow would clip 16-bit grey to white.
+                picture = (
+                    upright.point(lambda level: level / 257) if image.mode == "I;16" else upright
+                ).convert("RGB")
+        except MediaError:
+            raise
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or str(error).replace(f" {str(file)!r}", "")
+            raise MediaError(f"has a frame that cannot be read, {file.name}: {reason}") from None
         yield picture
 
 
-def _timed_frames(
-    container: InputContainer, stream: av.VideoStream, wanted: Sequence[float]
-) -> Iterator[tuple[float, av.VideoFrame]]:
-    origin, period = start_seconds(container), 1 / float(stream.guessed_rate or 25)
-    time = -period
-    packets = container.demux(stream)
-    # Other codecs read the skipping option only once, or let higher layers refer to skipped frames.
-    for frame in decode(_skip_unseen(packets, stream, origin, wanted) if stream.name == "h264" else packets):
-        time = time + period if frame.time is None else frame.time - origin
-        yield time, frame
+@contextmanager
+def _open_picture(path: Path, threads: int) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    with open_media(path) as container:
+        if (stream := picture_stream(container)) is None:
+            raise MediaError("has no picture")
+        if not (decoder := stream.codec_context):
+            raise MediaError("has its picture in a codec that FFmpeg cannot decode")
+        check_frame_size(decoder.width, decoder.height)
+        decoder.thread_type, decoder.thread_count = "FRAME", threads
+        yield container, stream
 
 
-def _skip_unseen(
-    packets: Iterable[av.Packet], stream: av.VideoStream, origin: float, wanted: Sequence[float]
-) -> Iterator[av.Packet]:
-    """Let the decoder drop a frame that nothing refers to, if a later one replaces it before it is wanted."""
-    latest = -math.inf
-    for packet in packets:
-        is_replaced = False
-        if packet.pts is not None and packet.time_base:
-            time = float(packet.pts * packet.time_base) - origin
-            following = bisect_left(wanted, time - 2 * STAMP_ROUNDING_SECONDS)
-            is_replaced = following == len(wanted) or time < latest <= wanted[following]
-            latest = max(latest, time)
-        stream.codec_context.skip_frame = "NONREF" if is_replaced else "DEFAULT"
+def _stamps(container: InputContainer, stream: av.VideoStream, times: Sequence[float]) -> list[float]:
+    """For each time, the latest timestamp that is on screen by then."""
+    origin, tick = start_seconds(container) + STAMP_ROUNDING_SECONDS, float(stream.time_base)
+    return [(origin + time) / tick for time in times]
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    # These containers store only decoding times, and FFmpeg's guess at the others fails for these codecs.
+    is_guessed = container.format.name in ("avi", "asf") and stream.codec_context.name in ("h264", "hevc")
+    delay = stream.codec_context.reorder_depth
+    for packet in demux(container, stream):
+        if is_guessed and packet.dts is not None:
+            # A frame without a presentation time takes the decoding time of the packet that releases it.
+            packet.pts, packet.dts = (
+                None if delay else packet.dts,
+                packet.dts - delay * (packet.duration or 1),
+            )
         yield packet
 
 
-def _as_displayed(image: Image.Image, stream: av.VideoStream, rotation: int) -> Image.Image:
-    width = round(image.width * (stream.sample_aspect_ratio or 1))
-    if width != image.width:
-        image = image.resize((width, image.height), Image.Resampling.BICUBIC)
-    return image.rotate(rotation, expand=True) if rotation else image
+def _on_screen(
+    frames: Iterator[av.VideoFrame], stream: av.VideoStream, stamps: Sequence[float]
+) -> Iterator[Image.Image]:
+    screen = Screen(stream)
+    timed = _timed(frames, stream)
+    if (upcoming := next(timed, None)) is None:
+        raise MediaError("has no frame that decodes")
+    shown, image = upcoming[1], None
+    for stamp in stamps:
+        while upcoming and upcoming[0] <= stamp:
+            screen.note_aspect()
+            shown, image, upcoming = upcoming[1], None, next(timed, None)
+        image = image or screen.show(shown)
+        yield image
+
+
+def _timed(frames: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+    """Each frame with its timestamp. One that has none follows the frame before it."""
+    period = 1 / float((stream.guessed_rate or 25) * stream.time_base)
+    following: float = stream.start_time or 0
+    for frame in frames:
+        stamp = next(stamp for stamp in (frame.pts, frame.dts, following) if stamp is not None)
+        following = stamp + (frame.duration or period)
+        yield stamp, frame

@@ -5,7 +5,7 @@ The benchmark's features depend on that filter, and FFmpeg's is a different one.
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,7 +15,7 @@ ZERO_CROSSINGS = 6
 ROLLOFF = 0.99
 
 
-@cache
+@lru_cache(8)
 def _filters(source: int, target: int) -> NDArray[np.float32]:
     """A Hann-windowed sinc for each of the `target` phases between two input samples: (target, taps)."""
     if source == target:

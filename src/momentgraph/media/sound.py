@@ -6,11 +6,11 @@ from pathlib import Path
 
 import av
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import NDArray
 
 from momentgraph.errors import MediaError
-from momentgraph.media.container import decode, open_media, sound_stream, start_seconds
+from momentgraph.media.container import decode, demux, open_media, sound_stream, start_seconds
+from momentgraph.media.limits import check_sample_rate
 from momentgraph.media.resample import Resampler
 
 # Timestamps that stray less than this from the running sample count are rounding, not gaps.
@@ -25,27 +25,32 @@ def read_windows(
     The channels are averaged unless `first_channel` is set.
     """
     with open_media(path) as container:
-        stream = sound_stream(container)
-        if stream is None or not stream.codec_context:
+        if (stream := sound_stream(container)) is None:
             raise MediaError("has no sound")
-        blocks = _continuous_blocks(container, stream, first_channel)
-        first_block = next(blocks, None)
-        if first_block is None:
+        if not stream.codec_context:
+            raise MediaError("has its sound in a codec that FFmpeg cannot decode")
+        frames = decode(demux(container, stream))
+        if (first := next(frames, None)) is None:
             raise MediaError("has no sound that decodes")
-        resampler = Resampler(chain([first_block], blocks), stream.codec_context.rate, rate)
+        # The header's rate is half the true one for some AAC.
+        check_sample_rate(first.rate)
+        blocks = _continuous_blocks(
+            chain([first], frames), start_seconds(container), first.rate, first_channel
+        )
+        resampler = Resampler(blocks, first.rate, rate)
         for start in starts:
             yield resampler.read(round(start * rate), round(seconds * rate))
 
 
 def _continuous_blocks(
-    container: InputContainer, stream: av.AudioStream, first_channel: bool
+    frames: Iterator[av.AudioFrame], origin: float, rate: int, first_channel: bool
 ) -> Iterator[NDArray[np.float32]]:
     """The track from time 0 without a break: gaps are filled with silence, and overlaps cut."""
-    origin, rate, position = start_seconds(container), stream.codec_context.rate, 0
-    to_float, layout = None, None
-    for frame in decode(container.demux(stream)):
+    to_float, layout, position = None, None, 0
+    for frame in frames:
         # Broadcasts switch between stereo and surround in mid-stream.
         if to_float is None or layout != (frame.layout.name, frame.rate, frame.format.name):
+            check_sample_rate(frame.rate)
             to_float = av.AudioResampler(format="flt", rate=rate)
             layout = frame.layout.name, frame.rate, frame.format.name
         gap = 0 if frame.time is None else round((frame.time - origin) * rate) - position

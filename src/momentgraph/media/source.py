@@ -1,5 +1,6 @@
 """What the decoders read: a media file, or a folder of frames."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ class Source:
     fixed_seconds: float | None = None
 
     def content(self) -> str:
+        if not os.access(self.path, os.R_OK):
+            # No cache holds this key, so the decoder gets to report the file, and the run goes on.
+            return digest(["unreadable", os.fsencode(self.path).hex()])
         sha256 = content_sha256(self.path)
         return digest([sha256, self.fixed_seconds]) if self.fixed_seconds else sha256
 

@@ -1,10 +1,9 @@
 """A strip of small frames for a video's timeline."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-import av
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -12,8 +11,7 @@ from momentgraph.datasets.records import Video
 from momentgraph.errors import MediaError
 from momentgraph.features.cache import Cache
 from momentgraph.files import digest
-from momentgraph.media.container import decode, open_media, picture_stream, start_seconds
-from momentgraph.media.pictures import read_frames, read_stills
+from momentgraph.media.pictures import read_frames, read_key_frames, read_stills
 from momentgraph.sources import code_hashes
 
 FRAMES, FRAME_SIZE = 12, (88, 60)
@@ -40,14 +38,5 @@ def _frames(path: Path, duration_seconds: float) -> Iterator[Image.Image]:
     shares = (np.arange(FRAMES) + 0.5) / FRAMES
     if path.is_dir():
         return read_stills(path, shares)
-    read = _key_frames if duration_seconds > SEEK_BEYOND_SECONDS else read_frames
+    read = read_key_frames if duration_seconds > SEEK_BEYOND_SECONDS else read_frames
     return read(path, (shares * duration_seconds).tolist())
-
-
-def _key_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
-    with open_media(path) as container:
-        stream = picture_stream(container)
-        for time in times:
-            container.seek(round((start_seconds(container) + time) * av.time_base))
-            if stream and (frame := next(decode(container.demux(stream)), None)):
-                yield frame.to_image().rotate(frame.rotation, expand=True)

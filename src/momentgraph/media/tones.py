@@ -1,0 +1,56 @@
+"""HDR and wide-gamut pictures as an ordinary screen shows them, which is what the models learnt from."""
+
+from functools import cache
+
+import av
+import numpy as np
+from av.video.reformatter import ColorPrimaries, ColorTrc
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+# Ordinary white lies at 100 cd/m2 in some HDR footage and at 203 (ITU-R BT.2408) in the rest.
+WHITE_NITS = 160.0
+KNEE = 0.6  # of white. Brighter light is compressed, so that highlights keep their detail
+SCREEN_GAMMA = 2.4
+LUMINANCE = np.array([0.2627, 0.6780, 0.0593])
+BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+)
+TABLE_SIDE = 52  # every fifth of the 256 levels
+
+
+def as_standard_range(image: Image.Image, frame: av.VideoFrame) -> Image.Image:
+    """`image` holds the frame's own RGB values."""
+    is_hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    primaries = frame.color_primaries
+    is_wide = primaries == ColorPrimaries.BT2020 or (is_hdr and primaries == ColorPrimaries.UNSPECIFIED)
+    return image.filter(_table(frame.color_trc, is_wide)) if is_hdr or is_wide else image
+
+
+@cache
+def _table(transfer: int, is_wide: bool) -> ImageFilter.Color3DLUT:
+    levels = np.linspace(0, 1, TABLE_SIDE)
+    signal = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1)
+    to_nits = {ColorTrc.SMPTE2084.value: _pq_nits, ColorTrc.ARIB_STD_B67.value: _hlg_nits}.get(transfer)
+    light = to_nits(signal) / WHITE_NITS if to_nits else signal**SCREEN_GAMMA
+    if is_wide:
+        light = np.maximum(light @ BT2020_TO_BT709.T, 0)
+    if to_nits:
+        # All three channels shrink by the brightest one's factor, which keeps the hue.
+        peak = np.maximum(light.max(axis=-1, keepdims=True), KNEE)
+        light *= (1 - (1 - KNEE) ** 2 / (peak + 1 - 2 * KNEE)) / peak
+    return ImageFilter.Color3DLUT(TABLE_SIDE, (light.clip(0, 1) ** (1 / SCREEN_GAMMA)).astype(np.float32))
+
+
+def _pq_nits(signal: NDArray) -> NDArray:
+    """ITU-R BT.2100, table 4."""
+    root = signal ** (1 / 78.84375)
+    return 10_000 * (np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)) ** (1 / 0.1593017578125)
+
+
+def _hlg_nits(signal: NDArray) -> NDArray:
+    """ITU-R BT.2100, table 5, on its reference screen of 1,000 cd/m2."""
+    scene = np.where(
+        signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    )
+    return 1000 * (scene @ LUMINANCE)[..., None] ** 0.2 * scene
