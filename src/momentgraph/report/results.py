@@ -1,6 +1,6 @@
 """All that a table needs to know of one seed of one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from momentgraph.metrics.paired import Outcome
 
@@ -16,3 +16,4 @@ class Result:
     features: dict[str, str]  # each role's identity
     features_saw_test_videos: bool
     notes: list[str]
+    failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features

@@ -17,6 +17,7 @@ from momentgraph.report.markup import Table
 from momentgraph.report.page.cases import Case, list_cases
 from momentgraph.report.page.charts import Chart, read_charts
 from momentgraph.report.page.thumbnails import thumbnail_strip
+from momentgraph.report.problems import with_failures
 from momentgraph.report.results import Result
 from momentgraph.splits.audit import Audit
 from momentgraph.splits.records import Splits
@@ -40,12 +41,11 @@ class Section:
 
 
 def gather_section(plan: Plan, scores: Table) -> Section:
-    annotated = read_json(layout.annotations(plan.name), Dataset)
     shown = [run for run in plan.runs if run.seed == plan.seeds[0]]
-    cases = list_cases(
-        annotated,
-        {r.model: (read_json(r.result, Result), read_json(r.predictions, dict[str, Any])) for r in shown},
-    )
+    runs = {r.model: (read_json(r.result, Result), read_json(r.predictions, dict[str, Any])) for r in shown}
+    failed = {video: reason for result, _ in runs.values() for video, reason in result.failed.items()}
+    annotated = with_failures(read_json(layout.annotations(plan.name), Dataset), failed)
+    cases = list_cases(annotated, runs)
     figures = {
         f"{run.model}: {file.stem.replace('_', ' ')}": _data_url("png", file.read_bytes())
         for run in shown

@@ -1,0 +1,28 @@
+"""What the results leave out, and why."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from momentgraph.datasets.records import Dataset
+
+VIDEOS_NAMED = 10  # below a table; the page names them all
+
+
+def with_failures(annotated: Dataset, failed: Mapping[str, str]) -> Dataset:
+    """The data set, as if its check had also found the videos that failed in extraction."""
+    videos = {name: replace(annotated.videos[name], problem=reason) for name, reason in failed.items()}
+    complaints = [video.complaint for video in videos.values()]
+    return replace(annotated, videos=annotated.videos | videos, problems=(*complaints, *annotated.problems))
+
+
+def problem_notes(annotated: Dataset) -> list[str]:
+    """For below a table, so that neither a miss nor a dropped row goes unexplained."""
+    unusable = [video.complaint for video in annotated.videos.values() if video.problem]
+    notes = []
+    if unusable:
+        rest = len(unusable) - VIDEOS_NAMED
+        named = [*unusable[:VIDEOS_NAMED], *[f"and {rest:,} more on the report page"] * (rest > 0)]
+        notes.append(f"Unusable videos, {len(unusable):,} of {len(annotated.videos):,}: {'; '.join(named)}.")
+    if others := len(set(annotated.problems).difference(unusable)):
+        notes.append(f"Annotations that were changed or dropped: {others:,}. The report page lists them.")
+    return notes
