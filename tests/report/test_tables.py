@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from momentgraph.report.published import published_records
 from momentgraph.report.results import Result
 from momentgraph.report.summary import summarise
 from momentgraph.report.tables import score_record, score_table
+from momentgraph.training.settings import TrainingSettings
+from tests.support.workspace import CHECKOUT
 
 SPLIT = r"=a|<b>_c&\input{x}%"
 
@@ -87,3 +90,12 @@ def test_a_users_model_may_have_a_variants_name():
 @pytest.mark.parametrize("task", ["events", "grounding"])
 def test_the_published_rows_name_models_of_their_task(task):
     assert {find_model(row["model"], {}).task for row in published_records(task) if row["model"]} == {task}
+
+
+@pytest.mark.parametrize("model", ["hschg", "visa-assl"])
+def test_the_manual_accounts_for_every_setting_of_a_papers_model(model):
+    settings = find_model(model, {})
+    code = " ".join(re.findall("`.+?`", (CHECKOUT / f"docs/{settings.task}.md").read_text()))
+    assert settings.model_dump().keys() - TrainingSettings.model_fields.keys() <= set(
+        re.findall(r"\w+", code)
+    )

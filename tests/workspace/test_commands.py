@@ -15,7 +15,7 @@ from momentgraph.files import digest
 from momentgraph.params.loading import load_plans
 from momentgraph.workspace.definition import EDITION
 from tests.support.media import noise_clip
-from tests.support.workspace import CHECKOUT
+from tests.support.workspace import CHECKOUT, run_stages
 
 VIDEOS = 'my "clips": #1 é'
 
@@ -57,7 +57,7 @@ def test_check_lists_every_problem_at_once_by_row(footage):
     ]
     assert findings["problems"] == [
         "a.csv row 6, 9: gone has no file",
-        "a.csv row 7: empty.mp4 cannot be decoded: Invalid data found when processing input",
+        "a.csv row 7: empty.mp4 cannot be decoded: the file is empty",
         "a.csv row 8: span 1 to 9 s reaches outside 000; clipped to 1 to 2 s",
     ]
     assert (done.exit_code, findings["videos"], findings["unannotated"]) == (1, 4, ["spare.mp4"])
@@ -79,6 +79,27 @@ def test_init_selects_the_task_and_points_at_the_videos(footage, tmp_path, monke
     monkeypatch.chdir("work")
     (plan,) = load_plans().values()
     assert (plan.task, plan.videos, plan.annotations()) == (task, tmp_path / VIDEOS, [tmp_path / "a.csv"])
+
+
+def test_five_videos_and_a_table_reach_scores_with_the_starting_params(footage, tiny_xclip, tiny_detr):
+    noise_clip(Path(VIDEOS, "day", "004.mp4"), 2, seed=4)
+    command("init", "work", *footage("sentence", "004,0,1,dog"))
+    params = yaml.safe_load(Path("work/params.yaml").read_text())
+    # The same models, only smaller and sooner done.
+    params["extractors"] = {
+        "xclip": {"weights": tiny_xclip, "actions": ["running"]},
+        "detr": {"weights": tiny_detr, "short_side": 64},
+    }
+    run_stages(Path("work"), params | {"models": {"visa-plus": {"epochs": 1, "steps_per_epoch": 2}}})
+    for model in ("similarity", "visa-plus"):
+        scores = Path("work/data/scores/footage", model, "seed-0")
+        (answer,) = json.loads((scores / "predictions.json").read_text())["test"].values()
+        (start, end), total = (
+            answer["span"],
+            json.loads((scores / "metrics.json").read_text())["test"]["total"],
+        )
+        assert (total["covered"], total["items"]) == (1, 1)
+        assert total["miou"] == pytest.approx(100 * max(0, min(end, 1) - start) / max(end, 1))
 
 
 def test_init_keeps_videos_inside_the_workspace_out_of_git(footage):
