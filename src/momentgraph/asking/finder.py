@@ -6,12 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from momentgraph.asking.locator import Locator
+from momentgraph.asking.questions import checked_classes, checked_sentences
 from momentgraph.asking.setups import Setup, from_folder, training_free
-from momentgraph.asking.spotter import Spotter
 from momentgraph.errors import InputError
 from momentgraph.report.answers import Answer
+
+if TYPE_CHECKING:  # they load PyTorch, which a refusal should not wait for
+    from momentgraph.asking.locator import Locator
+    from momentgraph.asking.spotter import Spotter
 
 QUESTIONS = {"events": "events", "grounding": "locate"}
 
@@ -50,7 +54,7 @@ class Finder:
         """
         if top < 1 or not (threshold or 0) >= 0:
             raise InputError(f"top must be at least 1 and threshold at least 0, not {top} and {threshold}")
-        asked = _texts(sentences, "sentence")
+        asked = checked_sentences(sentences)
         # As annotations are read, so that a sentence gets the answer that it got in evaluation.
         tidied = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in asked]
         answers = self._locator(Path(video).expanduser(), tidied, top, threshold)
@@ -58,16 +62,22 @@ class Finder:
 
     def events(self, video: str | Path, classes: str | Iterable[str]) -> list[Answer]:
         """The same for each class, with every span in which it is both heard and seen. Classes compete."""
-        names = _texts(classes, "class")
+        names = checked_classes(classes)
         return self._spotter(Path(video).expanduser(), names)
 
     @cached_property
-    def _locator(self) -> Locator:
-        return Locator(self._setup("grounding"))
+    def _locator(self) -> "Locator":
+        setup = self._setup("grounding")
+        from momentgraph.asking.locator import Locator
+
+        return Locator(setup)
 
     @cached_property
-    def _spotter(self) -> Spotter:
-        return Spotter(self._setup("events"))
+    def _spotter(self) -> "Spotter":
+        setup = self._setup("events")
+        from momentgraph.asking.spotter import Spotter
+
+        return Spotter(setup)
 
     def _setup(self, task: str) -> Setup:
         if self._trained is None:
@@ -75,13 +85,3 @@ class Finder:
         if (own := self._trained.settings.task) != task:
             raise InputError(f"{self.folder} holds a model for {own}; ask it with `{QUESTIONS[own]}`")
         return self._trained
-
-
-def _texts(given: str | Iterable[str], kind: str) -> list[str]:
-    texts = [given] if isinstance(given, str) else list(given)
-    if not texts:
-        raise InputError(f"give at least one {kind}")
-    for text in texts:
-        if not any(map(str.isalnum, text)):
-            raise InputError(f"the {kind} {text!r} holds no word")
-    return texts

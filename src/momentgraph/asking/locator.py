@@ -58,7 +58,7 @@ class Locator:
         if not stores or footage.duration_seconds <= self.setup.whole_seconds:
             return footage, []
         if not isinstance(self.model, Similarity):
-            self.setup.announce_windows(video)
+            self.setup.announce_length(video)
         return footage, cut_windows(footage, self.setup.window_seconds)
 
     def _is_found(

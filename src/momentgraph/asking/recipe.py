@@ -1,9 +1,10 @@
 """The extractors, parser and word vectors that a model reads, rebuilt from its folder's record.
 
-The record is data from anywhere. It can name weights, which are verified and never unpickled without
-restriction, but it cannot have code imported unless the user names that code too.
+The record is data from anywhere. It can name weights on this machine, which are verified and screened,
+but it cannot have code imported, or a stranger's model downloaded, unless the user names that too.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,14 +12,17 @@ from typing import TypeVar
 
 from momentgraph import layout
 from momentgraph.errors import InputError
-from momentgraph.extractors.catalogue import BoundAudioSettings, extractor_kind
-from momentgraph.extractors.settings import HubSource, Identity, ModelSource, Role
-from momentgraph.extractors.weights import default_path
+from momentgraph.extractors.catalogue import EXTRACTORS, BoundAudioSettings, extractor_kind
+from momentgraph.extractors.screening import check_extractor_limits, screen_weights
+from momentgraph.extractors.settings import PLACEMENT, HubSource, Identity, ModelSource, Role
+from momentgraph.extractors.weights import MODEL_FILES, default_path, is_hub_name
 from momentgraph.files import file_sha256
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
-from momentgraph.training.folder import SOUND_MAP, ModelCard
+from momentgraph.training.folder import CARD, SOUND_MAP, ModelCard
 
 Language = TypeVar("Language", ParserSettings, WordVectorSettings)
+
+COMMIT = re.compile("[0-9a-f]{40}")  # it becomes a path in the cache
 
 
 class Recipe:
@@ -65,30 +69,52 @@ class Recipe:
         return kind
 
     def _with_weights(self, identity: Identity) -> ModelSource:
-        kind, placement = self._kind(identity.extractor), dict(self.placements.get(str(identity), {}))
-        recorded = placement.pop("weights", None)
-        if not Path(placement.get("labels", "")).expanduser().is_file():
-            placement.pop("labels", None)  # the published list is downloaded instead
-        for weights in self._candidates(kind, identity, recorded):
+        kind, placement = self._kind(identity.extractor), self.placements.get(str(identity), {})
+        values = {key: value for key, value in identity.settings.items() if key not in {*PLACEMENT, "paired"}}
+        if "precision" in placement:
+            values["precision"] = placement["precision"]
+        if (labels := _here(placement.get("labels"))) and labels.is_file():
+            values["labels"] = labels  # otherwise the published list is downloaded
+        for weights in self._candidates(kind, identity, recorded := placement.get("weights")):
             with suppress(InputError, OSError, ValueError):
-                settings = kind.model_validate(identity.settings | placement | weights)
+                settings = kind.model_validate(values | weights)
                 if settings.weights_id() == identity.weights:
-                    return settings
-        raise self._missing(f"{identity.extractor}'s weights", identity.weights, recorded)
+                    break
+        else:
+            raise self._missing(f"{identity.extractor}'s weights", identity.weights, recorded)
+        check_extractor_limits(settings, self.folder / CARD)
+        return settings
 
     def _candidates(
         self, kind: type[ModelSource], identity: Identity, recorded: str | None
     ) -> Iterator[dict]:
-        name, is_on_hub, revision = identity.weights.partition("@")
-        if is_on_hub and issubclass(kind, HubSource):
-            yield {"weights": name, "revision": revision}
+        name, _, commit = identity.weights.partition("@")
+        if issubclass(kind, HubSource) and is_hub_name(name) and COMMIT.fullmatch(commit):
+            self._allow_download(kind, name, commit)
+            yield {"weights": name, "revision": commit}
+        places: list[str | Path | None] = [*self.copies, recorded]
         if kind is BoundAudioSettings:
-            yield {"weights": str(self.folder / SOUND_MAP)}
             # The first release left the map in the workspace, five folders up from a model's.
-            if len(parents := self.folder.resolve().parents) > 4:
-                yield {"weights": str(parents[4] / layout.sound_map(parents[1].name))}
-        yield from ({"weights": path} for path in (*self.copies, recorded) if path)
+            parents = self.folder.resolve().parents
+            in_workspace = parents[4] / layout.sound_map(parents[1].name) if len(parents) > 4 else None
+            places = [self.folder / SOUND_MAP, in_workspace, *places]
+        for path in filter(None, map(_here, places)):
+            if kind.name in EXTRACTORS:
+                screen_weights(path)  # before it is hashed
+            yield {"weights": str(path)}
         yield {}
+
+    def _allow_download(self, kind: type[HubSource], name: str, commit: str) -> None:
+        from huggingface_hub import try_to_load_from_cache
+
+        is_default = name == kind.model_fields["weights"].default
+        if is_default and kind.pinned_revisions.get(name, commit) == commit:
+            return
+        if name not in self.trusted and not try_to_load_from_cache(name, "config.json", revision=commit):
+            raise InputError(
+                f"{self.folder} would download {name} from the model hub. If you want that, "
+                f"add --trust {name}, or `trust=` in Python"
+            )
 
     def _text_encoder(self, space: str) -> ModelSource:
         if identity := self.text_encoders.get(space):
@@ -105,7 +131,7 @@ class Recipe:
         if not record["weights"]:
             return kind.model_validate({"name": record["name"]})
         places: list[str | Path | None] = [*self.copies, recorded, *sorted(default_path("").glob("*"))]
-        for path in (Path(place).expanduser() for place in places if place):
+        for path in filter(None, map(_here, places)):
             if path.is_file() and file_sha256(path) == record["weights"]:
                 return kind.model_validate({"name": record["name"], "weights": path})
         raise self._missing(f"the file of {record['name']}", record["weights"], recorded)
@@ -116,3 +142,12 @@ class Recipe:
             f"{self.folder} needs {what} with the checksum {checksum}{place}. "
             "Give your copy with --weights, or with `weights=` in Python"
         )
+
+
+def _here(place: str | Path | None) -> Path | None:
+    """Absolute, so that it cannot pass for a name on the hub. Hashing a device or a pipe need never end."""
+    with suppress(OSError, ValueError, RuntimeError):
+        if place and (path := Path(place).expanduser().absolute()).exists():
+            files = [file for name in MODEL_FILES for file in path.glob(name)] if path.is_dir() else [path]
+            return path if all(file.is_file() for file in files) else None
+    return None

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from momentgraph.asking.recipe import Recipe
-from momentgraph.device import pick_device
 from momentgraph.errors import InputError
 from momentgraph.events.settings import TrainingFreeSettings
 from momentgraph.extractors.settings import ModelSource, Role
@@ -14,9 +14,11 @@ from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.params.loading import SOUND_ENCODERS, named_extractor, ready_event_extractors
 from momentgraph.params.sections import MODELS
 from momentgraph.progress import console
-from momentgraph.training.folder import load_model, read_card
-from momentgraph.training.model import Model, build_model
+from momentgraph.training.folder import CARD, load_model, read_card
 from momentgraph.training.settings import ModelSettings
+
+if TYPE_CHECKING:  # PyTorch loads only once the weights have been found and accepted
+    from momentgraph.training.model import Model
 
 # The usual and the longest video, where no model folder tells: the benchmarks' own, roughly.
 ASSUMED_SECONDS = {"events": (10.0, 20.0), "grounding": (45.0, 150.0)}
@@ -26,28 +28,39 @@ PICTURE_ENCODER = "xclip"
 @dataclass(frozen=True)
 class Setup:
     settings: ModelSettings
-    model: Model
+    model: "Model"
     extractors: dict[Role, ModelSource]
     window_seconds: float
     whole_seconds: float  # a video up to this long is read in one piece, as the evaluate stage reads it
     parser: ParserSettings | None = None
     word_vectors: WordVectorSettings | ModelSource | None = None
 
-    def announce_windows(self, video: Path) -> None:
-        console.print(
-            f"{video} is longer than the {self.whole_seconds:.0f} s that the model is known to handle, "
-            f"so it reads {self.window_seconds:.0f} s at a time."
-        )
+    def announce_length(self, video: Path, *, in_windows: bool = True) -> None:
+        remedy = f", so it reads {self.window_seconds:.0f} s at a time" if in_windows else ""
+        known = f"the {self.whole_seconds:.0f} s that the model is known to handle"
+        console.print(f"{video} is longer than {known}{remedy}.")
 
 
 def from_folder(folder: Path, copies: Sequence[str], trusted: Sequence[str]) -> Setup:
     card, settings = read_card(folder, MODELS)
     recipe, known = Recipe(folder, card, copies, trusted), card.circumstances
-    extractors = recipe.extractors()
-    language = (recipe.parser(), recipe.word_vectors()) if card.provenance.language else (None, None)
+    roles = set(card.provenance.features)
+    needed, read = ({"visual", "audio"}.intersection(settings.inputs), set(settings.inputs))
+    try:
+        if not needed <= roles <= read or ("words" in read) != bool(card.provenance.language):
+            raise ValueError
+        extractors = recipe.extractors()
+        language = (recipe.parser(), recipe.word_vectors()) if card.provenance.language else (None, None)
+        if settings.objections(extractors):
+            raise ValueError
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{folder / CARD} is damaged: it does not say what {settings.name} reads") from None
     usual, longest = (known.usual_seconds, known.longest_seconds) if known else ASSUMED_SECONDS[settings.task]
-    model = load_model(folder, MODELS, card.provenance).to(pick_device())
-    return Setup(settings, model, extractors, usual, longest, *language)
+    model = load_model(folder, MODELS, card.provenance)
+
+    from momentgraph.device import pick_device
+
+    return Setup(settings, model.to(pick_device()), extractors, usual, longest, *language)
 
 
 def training_free(task: str, extractor: str | None, weights: str | None) -> Setup:
@@ -57,6 +70,9 @@ def training_free(task: str, extractor: str | None, weights: str | None) -> Setu
         extractors = _event_extractors(extractor, weights)
     else:
         extractors = {"visual": _encoder(extractor or PICTURE_ENCODER, weights, "visual")}
+
+    from momentgraph.training.model import build_model
+
     return Setup(settings, build_model(settings, {}), extractors, *ASSUMED_SECONDS[task])
 
 

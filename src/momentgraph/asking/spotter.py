@@ -17,6 +17,7 @@ from momentgraph.features.text import TextEncoder
 from momentgraph.features.text_table import TextTable
 from momentgraph.metrics.events import runs_by_class
 from momentgraph.report.answers import Answer, Span
+from momentgraph.training.settings import TrainingSettings
 
 ANY_LENGTH = ("training-free", "hschg-plus")
 
@@ -43,7 +44,8 @@ class Spotter:
             watched.streams["audio"].on_grid(times), watched.streams["visual"].on_grid(times), prompts
         )
         runs = runs_by_class(self._predict(video, clip, times).tolist())
-        labels = {name: classes.index(keyword(name)) for name in names}
+        positions = {name: position for position, name in enumerate(classes)}
+        labels = {name: positions[keyword(name)] for name in names}
         return [
             {"query": name, "spans": _spans(clip, times, label, runs.get(label, []))}
             for name, label in labels.items()
@@ -51,9 +53,11 @@ class Spotter:
 
     def _predict(self, video: Path, clip: ClipExample, times: NDArray[np.float64]) -> NDArray:
         setup = self.setup
-        if setup.settings.name in ANY_LENGTH or times[-1, 1] <= setup.whole_seconds:
+        is_long, reads_any_length = times[-1, 1] > setup.whole_seconds, setup.settings.name in ANY_LENGTH
+        if is_long and isinstance(setup.settings, TrainingSettings):
+            setup.announce_length(video, in_windows=not reads_any_length)
+        if reads_any_length or not is_long:
             return setup.model.predict([clip])[0]
-        setup.announce_windows(video)
         step = setup.extractors["visual"].step_seconds
         return predict_in_windows(setup.model, clip, max(2, round(setup.window_seconds / step)))
 

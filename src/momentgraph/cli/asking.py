@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from momentgraph.asking.questions import checked_classes, checked_sentences
 from momentgraph.cli.options import AsJson
-from momentgraph.errors import InputError
+from momentgraph.errors import InputError, MediaError
 
 if TYPE_CHECKING:
     from momentgraph.report.answers import Answer
@@ -23,7 +24,8 @@ Weights = Annotated[
     typer.Option(metavar="PATH", help="The extractor's weights; with --model, any that have moved."),
 ]
 Trust = Annotated[
-    list[str] | None, typer.Option(metavar="MODULE:CLASS", help="Let the model import this plug-in.")
+    list[str] | None,
+    typer.Option(metavar="NAME", help="Let the model import this plug-in, or download this hub model."),
 ]
 Window = Annotated[
     float | None,
@@ -57,6 +59,7 @@ def locate(
     """Find the spans that sentences describe."""
     from momentgraph.api import load
 
+    checked_sentences(sentences)
     _require(video, as_json, as_subtitles)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
     _show(
@@ -85,9 +88,9 @@ def events(
     """Find when each class is both heard and seen."""
     from momentgraph.api import load
 
-    _require(video, as_json, as_subtitles)
     rows = csv.reader(classes.splitlines(), skipinitialspace=True)
-    names = [name.strip() for row in rows for name in row if name.strip()]
+    names = checked_classes(name.strip() for row in rows for name in row if name.strip())
+    _require(video, as_json, as_subtitles)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
     _show(finder.events(video, names), as_json, as_subtitles)
 
@@ -98,6 +101,13 @@ def _require(video: Path, as_json: bool, as_subtitles: bool) -> None:
         raise InputError("give --json or --vtt, not both")
     if not video.exists():
         raise InputError(f"{video} does not exist")
+    if video.is_file():
+        from momentgraph.media.container import probe
+
+        try:
+            probe(video)
+        except MediaError as error:
+            raise InputError(f"{video} {error}") from None
 
 
 def _show(answers: "list[Answer]", as_json: bool, as_subtitles: bool) -> None:

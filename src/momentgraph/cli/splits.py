@@ -47,16 +47,19 @@ def make(
     ] = 0.05,
 ) -> None:
     """Write train, val, test_trivial, novel_composition and novel_word in the published layout."""
-    from momentgraph.files import write_json, write_text
-    from momentgraph.report.audit import audit_markdown, plot_audit
-    from momentgraph.splits.audit import audit_splits
     from momentgraph.splits.folder import read_corpus, require_room, write_folder
-    from momentgraph.splits.generate import generate
 
     settings = _settings(seed, shares, max_item_share)
     require_room(out, annotations)
     dataset = read_corpus(annotations, durations or [])
     _describe(dataset)
+
+    # Only now, so that bad annotations are refused at once.
+    from momentgraph.files import write_json, write_text
+    from momentgraph.report.audit import audit_markdown, plot_audit
+    from momentgraph.splits.audit import audit_splits
+    from momentgraph.splits.generate import generate
+
     parses = _parse(dataset)
     splits = generate(dataset, settings, parses)
     findings = audit_splits(dataset, splits, parses)
@@ -77,13 +80,15 @@ def audit(
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Also draw a PNG, SVG or PDF.")] = None,
 ) -> None:
     """Measure the overlap, novelty and blind baselines of any splits, the published ones too."""
-    from momentgraph.report.audit import audit_markdown, plot_audit
-    from momentgraph.splits.audit import audit_splits
     from momentgraph.splits.folder import read_folder
 
     if plot and plot.suffix not in PLOT_SUFFIXES:
         raise InputError(f"cannot draw {plot}; end its name in one of {', '.join(PLOT_SUFFIXES)}")
     dataset, splits = read_folder(folder)
+
+    from momentgraph.report.audit import audit_markdown, plot_audit
+    from momentgraph.splits.audit import audit_splits
+
     findings = audit_splits(dataset, splits, _parse(dataset))
     typer.echo(json.dumps(asdict(findings), indent=1) if as_json else audit_markdown(findings).rstrip())
     if plot:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from momentgraph import limits
 from momentgraph.datasets import benchmarks
 from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.datasets.spans import check_spans
@@ -56,7 +57,9 @@ def annotation_files(paths: Sequence[Path]) -> list[Path]:
 def is_table(file: Path) -> bool:
     """Spreadsheets save tab-separated text as .txt, which is also the ending of Charades-STA's files."""
     if file.suffix.lower() == ".txt":
-        content = file.read_bytes()
+        limits.check_file(file, limits.TEXT_FILE)
+        with file.open("rb") as opened:
+            content = opened.read(limits.LINE.most)
         return b"\t" in content and b"##" not in content
     return file.suffix.lower() not in READERS
 

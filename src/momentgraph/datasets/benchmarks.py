@@ -1,10 +1,10 @@
 """Readers for the grounding benchmarks' files. They keep every row, bad spans included."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +18,9 @@ from pydantic import (
     ValidationError,
 )
 
+from momentgraph import limits
 from momentgraph.datasets.records import Dataset, Query, Span, Video
+from momentgraph.datasets.text_files import check_text, read_text
 from momentgraph.errors import InputError
 from momentgraph.files import digest
 
@@ -27,7 +29,7 @@ Pair = tuple[FiniteFloat, FiniteFloat]
 Spans = Annotated[tuple[Pair, ...], Field(min_length=1)]
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True)]
 
-STA_LINE = re.compile(r"\s*(?P<video>.+?)\s+(?P<start>\S+)\s+(?P<end>\S+?)\s*##(?P<sentence>.*)")
+JSON_SPAN = re.compile(r"\[\s*+[-\d]")
 YOUTUBE_EXCERPT = re.compile(r"(?P<source>.{11})_[\d.]+_[\d.]+")
 
 
@@ -65,10 +67,11 @@ def read_charades_sta(path: Path) -> Dataset:
     layout = "VIDEO START END##sentence"
     queries = []
     for place, line in _lines(path):
-        if not (match := STA_LINE.fullmatch(line)):
+        moment, marks, sentence = line.partition("##")
+        if not marks or len(fields := moment.strip().rsplit(maxsplit=2)) != 3:
             raise InputError(f"{place}: expected {layout}, not {line[:80]!r}")
         with _expecting(layout, place):
-            row = StaRow.model_validate(match.groupdict())
+            row = StaRow.model_validate(dict(zip(StaRow.model_fields, [*fields, sentence], strict=True)))
         queries.append(_query(row.video, row.sentence, ((row.start, row.end),), place))
     return Dataset({query.video: Video(query.video) for query in queries}, tuple(queries))
 
@@ -76,27 +79,33 @@ def read_charades_sta(path: Path) -> Dataset:
 def is_charades_table(path: Path) -> bool:
     if path.suffix.lower() != ".csv" or not path.is_file():
         return False
-    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        columns = set(next(csv.reader(file), []))
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        columns = set(next(csv.reader([file.readline(csv.field_size_limit())]), []))
     return {"id", "length"} <= columns and "sentence" not in columns
 
 
 def read_charades_durations(path: Path) -> dict[str, float]:
     """Seconds by video, from Charades_v1_train.csv or Charades_v1_test.csv."""
-    reader = csv.DictReader(io.StringIO(_text(path)))
-    durations = {}
-    for fields in reader:
-        with _expecting("the columns id and length (seconds)", f"{path} line {reader.line_num}"):
-            row = CharadesRow.model_validate(fields)
-        durations[row.id] = row.length
+    layout, durations = "the columns id and length (seconds)", {}
+    check_text(path)
+    with path.open(encoding="utf-8-sig") as file:
+        reader = csv.DictReader(file)
+        try:
+            for fields in reader:
+                with _expecting(layout, f"{path} line {reader.line_num}"):
+                    row = CharadesRow.model_validate(fields)
+                durations[row.id] = row.length
+        except csv.Error as error:
+            raise InputError(f"{path} line {reader.line_num + 1}: {error}. Expected {layout}") from None
     return durations
 
 
 def read_captions(path: Path) -> Dataset:
     """ActivityNet Captions, and the CG files, which share its layout."""
     layout = '{video: {"duration", "sentences", "timestamps"}}'
+    text = read_json_text(path)
     with _expecting(layout, path):
-        entries = TypeAdapter(dict[str, CaptionedVideo]).validate_json(_text(path))
+        entries = TypeAdapter(dict[str, CaptionedVideo]).validate_json(text)
     queries = []
     for video, entry in entries.items():
         windows = entry.windows or [(span,) for span in entry.timestamps]
@@ -124,20 +133,20 @@ def read_windows(path: Path) -> Dataset:
 
 
 def _query(video: str, sentence: str, spans: tuple[Span, ...], origin: str) -> Query:
+    limits.NAME.check(len(video), f"{origin[: limits.NAME.most]}: the video")
+    limits.SENTENCE.check(len(sentence), f"{origin}: the sentence")
     return Query(f"{video}#{digest([sentence, spans])[:10]}", video, sentence, spans, origin=origin)
 
 
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text ({error}); save it as UTF-8") from error
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+def read_json_text(path: Path) -> str:
+    """Each list of numbers counts as a row. Counting takes a small part of the memory that parsing does."""
+    text = read_text(path, has_rows=False)
+    limits.ROWS.check(sum(1 for _ in islice(JSON_SPAN.finditer(text), limits.ROWS.most + 1)), path)
+    return text
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:
-    for number, line in enumerate(_text(path).split("\n"), start=1):
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
             yield f"{path.name} line {number}", line
 

@@ -1,12 +1,12 @@
 """A delimited text file or a workbook, as rows of text."""
 
 import csv
-import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from momentgraph.datasets.text_files import check_text
 from momentgraph.errors import InputError
 
 SEPARATORS = ",;\t|"
@@ -19,7 +19,7 @@ class Grid:
     """One way to read a file as a table: with one separator, or one of its sheets."""
 
     name: str  # for messages
-    top: Iterable[list[str]]  # read leniently, since the separator may be the wrong one
+    top: Callable[[], Iterable[list[str]]]  # read leniently, since the separator may be the wrong one
     rows: Callable[[], Iterable[list[str]]]
     separator: str | None = None
 
@@ -38,27 +38,25 @@ def _sheets(path: Path) -> list[Grid]:
 
     sheets = read_sheets(path)
     return [
-        Grid(f"{path.name}, sheet {title}," if len(sheets) > 1 else path.name, rows, rows.copy)
+        Grid(f"{path.name}, sheet {title}," if len(sheets) > 1 else path.name, rows.copy, rows.copy)
         for title, rows in sheets.items()
     ]
 
 
 def _separations(path: Path) -> list[Grid]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
-    split = partial(_split, path, text)
+    check_text(path)
+    split = partial(_split, path)
     # Tab-separated files are often written without quoting, so a quotation mark there may be plain text.
     return [
-        Grid(path.name, split(mark, strict=False), partial(split, mark, strict=mark != "\t"), mark)
+        Grid(path.name, partial(split, mark, strict=False), partial(split, mark, strict=mark != "\t"), mark)
         for mark in SEPARATORS
     ]
 
 
-def _split(path: Path, text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    table = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    try:
-        yield from table
-    except csv.Error as error:
-        raise InputError(f"{path}, line {table.line_num}: {error}; check the quotation marks") from None
+def _split(path: Path, separator: str, *, strict: bool) -> Iterator[list[str]]:
+    with path.open(encoding="utf-8-sig") as file:
+        table = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=strict)
+        try:
+            yield from table
+        except csv.Error as error:
+            raise InputError(f"{path}, line {table.line_num}: {error}; check the quotation marks") from None

@@ -5,7 +5,9 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from momentgraph.datasets.benchmarks import read_json_text
 from momentgraph.datasets.records import Clip, Dataset, Event, Video
+from momentgraph.datasets.text_files import check_text
 from momentgraph.errors import InputError
 from momentgraph.files import content_sha256, digest
 from momentgraph.media.source import frame_files
@@ -17,12 +19,13 @@ CLIP_SECONDS = 10
 
 def read_ov_avebench(meta: Path, labels: Path) -> Dataset:
     """Every clip counts as ten seconds, as in the benchmark, though some raw videos are shorter."""
+    check_text(meta)
     try:
-        flags = json.loads(labels.read_bytes())
+        flags = json.loads(read_json_text(labels))
         with meta.open(encoding="utf-8-sig", newline="") as file:
             rows = sorted(csv.DictReader(file), key=lambda row: row["vid_name"])
         clips = tuple(_clip(row, json.loads(flags[row["vid_name"]]["label"])) for row in rows)
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError, csv.Error) as error:
         raise InputError(f"{meta} and {labels.name} are not OV-AVEBench's annotations ({error!r})") from None
     return Dataset(
         {clip.video: Video(clip.video, CLIP_SECONDS, is_fixed_length=True) for clip in clips}, clips=clips

@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from momentgraph import limits
 from momentgraph.datasets.grids import Grid, read_grids
 from momentgraph.datasets.times import decimal_marks, read_seconds
 from momentgraph.errors import InputError
@@ -15,12 +17,12 @@ Columns = Mapping[str, Collection[str]]  # the other names that each column goes
 
 ROWS_ABOVE_HEADER = 20
 TIME_COLUMNS = ("start", "end", "duration")
-REMARK = re.compile(r"[(\[](.*)[)\]]")
+REMARK = re.compile(r"\A(?P<name>[^(\[]*+)[(\[](?P<remark>.*)[)\]]")
 OTHER_UNITS = re.compile(r"(?:in )?(?:ms|msecs?|milli\w*|m|mins?|minutes?|h|hours?|hh?:mm|frames?)", re.I)
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     origin: str  # file and row number, as a spreadsheet shows it
     cells: dict[str, str]  # by canonical column name
@@ -33,6 +35,13 @@ class Row:
         except ValueError as error:
             raise ValueError(f"{column} {error}") from None
 
+    def length_faults(self) -> list[str]:
+        return [
+            f"the {column} {fault}"
+            for column, cell in self.cells.items()
+            if (fault := (limits.SENTENCE if column == "sentence" else limits.NAME).fault(len(cell)))
+        ]
+
 
 @dataclass(frozen=True)
 class Header:
@@ -40,10 +49,10 @@ class Header:
     number: int
     cells: list[str]
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Without letter case, punctuation or remarks, so that `Start time (s)` is `starttime`."""
-        return [re.sub(r"[\W_]", "", REMARK.sub("", cell)).lower() for cell in self.cells]
+        return [re.sub(r"[\W_]", "", REMARK.sub(r"\g<name>", cell)).lower() for cell in self.cells]
 
     def positions(self, column: str, aliases: Collection[str]) -> list[int]:
         accepted = [column] if column in self.names else aliases
@@ -54,23 +63,19 @@ def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[R
     """The non-empty rows below the header."""
     header = find_header(path, {column: columns[column] for column in required})
     grid, positions, width = header.grid, _positions(path, header, columns), len(header.cells)
-    body = {
-        number: [_clean(cell) for cell in cells] + [""] * width
-        for number, cells in enumerate(grid.rows(), 1)
-        if number > header.number and cells != header.cells and _clean("".join(cells))
-    }
-    times = (row[positions[name]] for row in body.values() for name in TIME_COLUMNS if name in positions)
-    # Where the times leave it open, semicolons are the mark of a locale with decimal commas.
-    marks = decimal_marks(times) or {"," if grid.separator == ";" else "."}
-    return [
-        Row(
-            f"{grid.name} row {number}",
-            {column: row[position] for column, position in positions.items()},
-            max(marks),  # a point, where both occur
-            grid.separator if any(row[width:]) else None,
+    body = [
+        (
+            number,
+            {column: _clean(cells[at]) if at < len(cells) else "" for column, at in positions.items()},
+            grid.separator if any(map(_clean, cells[width:])) else None,
         )
-        for number, row in body.items()
+        for number, cells in enumerate(grid.rows(), 1)
+        if number > header.number and cells != header.cells and any(map(_clean, cells))
     ]
+    times = (cells[name] for _, cells, _ in body for name in TIME_COLUMNS if name in positions)
+    # Where the times leave it open, semicolons are the mark of a locale with decimal commas.
+    mark = max(decimal_marks(times) or {"," if grid.separator == ";" else "."})  # a point, where both occur
+    return [Row(f"{grid.name} row {number}", cells, mark, stray) for number, cells, stray in body]
 
 
 def find_header(path: Path, required: Columns) -> Header:
@@ -95,7 +100,7 @@ def find_header(path: Path, required: Columns) -> Header:
 def _candidates(path: Path) -> Iterator[Header]:
     for grid in read_grids(path):
         try:
-            for number, cells in enumerate(islice(grid.top, ROWS_ABOVE_HEADER + 1), 1):
+            for number, cells in enumerate(islice(grid.top(), ROWS_ABOVE_HEADER + 1), 1):
                 yield Header(grid, number, cells)
         except InputError:
             continue  # under the wrong separator, one quotation mark can swallow the file
@@ -109,12 +114,15 @@ def _positions(path: Path, header: Header, columns: Columns) -> dict[str, int]:
             rivals = " and ".join(repr(header.cells[position]) for position in found)
             raise InputError(f"{path}: both {rivals} could be the {column} column; name just one {column!r}")
         if found:
-            unit = REMARK.search(header.cells[found[0]])
-            if column in TIME_COLUMNS and unit and OTHER_UNITS.fullmatch(unit[1].strip()):
+            unit = REMARK.match(header.cells[found[0]])
+            if column in TIME_COLUMNS and unit and OTHER_UNITS.fullmatch(unit["remark"].strip()):
                 raise InputError(f"{path}: column {header.cells[found[0]]!r} must be in seconds")
             positions[column] = found[0]
     return positions
 
 
 def _clean(cell: str) -> str:
+    # Normalising can take quadratic time, and no cell this long would be accepted after it.
+    if cell.isascii() or len(cell) > 3 * limits.SENTENCE.most:
+        return cell.strip()
     return unicodedata.normalize("NFC", cell).translate(INVISIBLE).strip()

@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from momentgraph.datasets.records import Dataset, Span
+from momentgraph.datasets.records import Dataset, Query, Span
+
+ORIGIN_SEPARATOR = "; "  # between the rows of a query's spans, where each span has its own
 
 
 def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
@@ -26,11 +28,20 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
 
     queries = []
     for query in dataset.queries:
-        spans = tuple(fitted for span in query.spans if (fitted := fit(span, query.video, query.origin)))
-        if spans:
-            queries.append(query if spans == query.spans else replace(query, spans=spans))
+        rows = zip(query.spans, _origins(query), strict=True)
+        kept = [(fitted, origin) for span, origin in rows if (fitted := fit(span, query.video, origin))]
+        if (spans := tuple(span for span, _ in kept)) == query.spans:
+            queries.append(query)
+        elif spans:
+            origins = dict.fromkeys(origin for _, origin in kept)
+            queries.append(replace(query, spans=spans, origin=ORIGIN_SEPARATOR.join(origins)))
     clips = []
     for clip in dataset.clips:
         events = [(event, fit(event.span, clip.video, event.origin)) for event in clip.events]
         clips.append(replace(clip, events=tuple(replace(event, span=span) for event, span in events if span)))
     return replace(dataset, queries=tuple(queries), clips=tuple(clips), problems=tuple(problems))
+
+
+def _origins(query: Query) -> list[str]:
+    rows = query.origin.split(ORIGIN_SEPARATOR)
+    return rows if len(rows) == len(query.spans) else [query.origin] * len(query.spans)

@@ -6,8 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from momentgraph import limits
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Span, Video
 from momentgraph.datasets.sheet import Row, find_header, read_rows
+from momentgraph.datasets.spans import ORIGIN_SEPARATOR
 from momentgraph.errors import InputError, bullet_list
 from momentgraph.files import digest
 from momentgraph.media.names import video_id
@@ -33,7 +35,7 @@ SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
 SPLIT_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "dev": "val", "testing": "test"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     origin: str
     video: Video
@@ -83,8 +85,10 @@ def scan_table(path: Path, task: str) -> Scan:
             errors += [f"{row.origin}: {fault}" for fault in faults]
         else:
             entries.append(_read_entry(row, text_column))
-        if row.cells["video"]:
+        if 0 < len(row.cells["video"]) <= limits.NAME.most:
             origins[video_id(row.cells["video"])].append(row.origin)
+    if task == "events":
+        limits.CLASSES.check(len({entry.text for entry in entries if entry.text}), path)
     return Scan(_dataset(entries, task), errors + _contradictions(entries, task), dict(origins))
 
 
@@ -106,6 +110,8 @@ def _is_empty_clip(row: Row) -> bool:
 def _faults(row: Row, text_column: str) -> list[str]:
     if row.stray_separator:
         return [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
+    if too_long := row.length_faults():
+        return too_long
     faults = [] if row.cells["video"] else ["the video is not named"]
     times = ([] if _is_empty_clip(row) else ["start", "end"]) + ["duration"] * bool(row.cells.get("duration"))
     for column in times:
@@ -155,19 +161,20 @@ def _contradictions(entries: list[Entry], task: str) -> list[str]:
 
 def _queries(entries: list[Entry]) -> tuple[Query, ...]:
     """Rows that repeat a video's sentence are one query with several right spans."""
-    grouped = defaultdict(list)
+    origins = defaultdict[tuple[str, str, str | None], dict[Span, str]](dict)
     for entry in entries:
-        grouped[entry.video.id, entry.text, entry.split].append(entry)
+        if entry.span:
+            origins[entry.video.id, entry.text, entry.split].setdefault(entry.span, entry.origin)
     return tuple(
         Query(
             id=f"{video}#{digest([sentence, split])[:10]}",
             video=video,
             sentence=sentence,
-            spans=tuple(sorted({entry.span for entry in rows if entry.span})),
+            spans=tuple(sorted(rows)),
             split=split,
-            origin=", ".join(entry.origin for entry in rows),
+            origin=ORIGIN_SEPARATOR.join(rows[span] for span in sorted(rows)),
         )
-        for (video, sentence, split), rows in sorted(grouped.items(), key=lambda item: item[0][:2])
+        for (video, sentence, split), rows in sorted(origins.items(), key=lambda item: item[0][:2])
     )
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+LONGEST_TIME = 64  # characters; hundreds of digits would be infinite as a float
 HOURS_AND_MINUTES = " (h:mm)"  # marks a workbook's cell that is formatted so
 UNIT = re.compile(r" ?(?:s|secs?|seconds?)$", re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,2})?", re.IGNORECASE)
@@ -24,6 +25,8 @@ def read_seconds(cell: str, decimal_mark: str) -> float:
 
     The error's message continues the column's name.
     """
+    if len(cell) > LONGEST_TIME:
+        raise ValueError(f"is {cell[:LONGEST_TIME]!r}..., which is too long for a time")
     text = UNIT.sub("", unicodedata.normalize("NFKC", cell).replace("\u2212", "-"))
     if text.endswith(HOURS_AND_MINUTES):
         shown = text.removesuffix(HOURS_AND_MINUTES)

@@ -2,42 +2,93 @@
 
 import re
 import warnings
+import zipfile
+from collections.abc import Callable
 from datetime import time, timedelta
 from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
+from momentgraph import limits
 from momentgraph.datasets.times import HOURS_AND_MINUTES
 from momentgraph.errors import InputError
 
 
+class StoredCells(WorkSheetParser):
+    """openpyxl's public readers make every cell of a sheet's rectangle, which two cells can make huge."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell = super().parse_cell(element)
+        # Programs save formulas without their values. Such a cell must not pass for an empty one.
+        if (cell["value"], cell["data_type"]) == (None, "n") and element.find(FORMULA_TAG) is not None:
+            cell["value"] = f"={element.findtext(FORMULA_TAG)}"
+        return cell
+
+
 def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet. A formula gives the value that was saved with it."""
+    limits.check_archive(path, limits.WORKBOOK)
+    cells = 0
+
+    def make_room(more_cells: int) -> None:
+        nonlocal cells
+        limits.CELLS.check(cells := cells + more_cells, path)
+
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # they are about styles
         try:
-            values, formulas = load_workbook(file, data_only=True), load_workbook(file)
+            _count_rows(path)
+            sheets = load_workbook(file, read_only=True, keep_links=False).worksheets
+            return {s.title: _rows(s, path, make_room) for s in sheets if s.sheet_state == "visible"}
+        except InputError:
+            raise
         except Exception:  # the archive, its XML and openpyxl each raise their own
             raise InputError(
                 f"{path} is damaged, has a password or is no workbook; save it as .xlsx"
             ) from None
-    visible = (sheet for sheet in values.worksheets if sheet.sheet_state == "visible")
-    return {sheet.title: _rows(sheet, formulas[sheet.title]) for sheet in visible}
 
 
-def _rows(sheet: Any, formulas: Any) -> list[list[str]]:
-    # Programs save formulas without their values. Such a cell must not pass for an empty one.
-    rows = [
-        [
-            _text(formulas[cell.coordinate] if (cell.value, cell.data_type) == (None, "n") else cell)
-            for cell in row
-        ]
-        for row in sheet.iter_rows(min_row=1, min_col=1)
-    ]
-    for merged in sheet.merged_cells.ranges:  # such as one video's name beside all its rows
-        for row in rows[merged.min_row : merged.max_row]:
-            row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
+def _count_rows(path: Path) -> None:
+    """Far quicker than parsing them. The checksums also expose a member that is larger than it declares."""
+    rows = 0
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            with archive.open(member) as content:
+                while block := content.read(limits.MB):
+                    rows += block.count(b"</row>")
+                    limits.ROWS.check(rows, path)
+
+
+def _rows(sheet: Any, path: Path, make_room: Callable[[int], None]) -> list[list[str]]:
+    book, rows = sheet.parent, list[list[str]]()
+    with sheet._get_source() as source:
+        parser = StoredCells(
+            source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+        )
+        for number, cells in parser.parse():
+            limits.ROWS.check(number, path)
+            stored = (ReadOnlyCell(sheet, **cell) for cell in cells if cell["value"] is not None)
+            if texts := {cell.column: _text(cell) for cell in stored}:
+                make_room(max(texts) + max(number - len(rows), 0))
+                rows += [[]] * (number - len(rows))
+                rows[number - 1] = row = [""] * max(texts)
+                for column, text in texts.items():
+                    row[column - 1] = text
+    for merged in parser.merged_cells.mergeCell if parser.merged_cells else ():
+        _fill_down(rows, merged, make_room)
     return rows
+
+
+def _fill_down(rows: list[list[str]], merged: Any, make_room: Callable[[int], None]) -> None:
+    """Such as one video's name beside all its rows."""
+    column, below = merged.min_col - 1, range(merged.min_row, min(merged.max_row, len(rows)))
+    if below and column < len(top := rows[merged.min_row - 1]):
+        make_room(len(below) * merged.min_col)
+        for row in filter(None, map(rows.__getitem__, below)):
+            row += [""] * (merged.min_col - len(row))
+            row[column] = top[column]
 
 
 def _text(cell: Any) -> str:

@@ -1,25 +1,21 @@
 """Reading PyTorch checkpoints without running their code, and refusing those that do not fit."""
 
-import pickle
-import zipfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-import torch
 from torch import Tensor, nn
 
+from momentgraph import limits
 from momentgraph.errors import InputError
+from momentgraph.tensors import load_plain_tensors
 
 STEP_COUNTER = "num_batches_tracked"
 
 
 def read_checkpoint(path: Path, remedy: str) -> dict[str, Tensor]:
     """The file is mapped, not read, so that a tower costs only its own weights."""
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
-    except (pickle.UnpicklingError, RuntimeError, OSError, EOFError, KeyError, IndexError):
-        state = None
-    if not isinstance(state, dict) or not all(isinstance(value, Tensor) for value in state.values()):
+    limits.check_archive(path, limits.WEIGHTS)
+    if (state := load_plain_tensors(path, path.stat().st_size, path)) is None:
         raise InputError(f"{path} is not a checkpoint of plain tensors. {remedy}")
     return state
 

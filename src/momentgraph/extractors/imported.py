@@ -1,18 +1,24 @@
 """Reading the archives in which features and detections are published."""
 
+import math
 import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from momentgraph import limits
 from momentgraph.errors import InputError, MediaError
+from momentgraph.extractors.hdf5 import check_dataset, open_hdf5
 
 USUAL_KEYS = ("features", "c3d_features")
+DAMAGE = (OSError, ValueError, EOFError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 class Archive:
@@ -24,33 +30,62 @@ class Archive:
         if path.is_dir():
             files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".npy", ".npz"))
             self.entries = _by_id(path, files)
-        elif h5py.is_hdf5(path):
-            self.entries = h5py.File(path, "r", locking=False)
+        elif path.is_file() and h5py.is_hdf5(path):
+            self.entries = open_hdf5(path)
         else:
             raise InputError(f"{path} is neither a folder of .npy or .npz files nor an HDF5 file")
 
     def rows(self, video: str) -> NDArray[np.float32]:
-        """(T, width). ActivityNet's ids are found with or without their `v_`."""
-        names = (video, f"v_{video}", video.removeprefix("v_"))
-        if (name := next((name for name in names if name in self.entries), None)) is None:
-            raise MediaError(f"is not in {self.path.name}")
+        """(T, width). A damaged array fails its video alone; one over a limit stops the import."""
         try:
-            entry = self.entries[name]
-            rows = np.asarray(self._array(np.load(entry) if isinstance(entry, Path) else entry), np.float32)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+            if (name := self.name_of(video)) is None:
+                raise MediaError(f"is not in {self.path.name}")
+            with np.errstate(over="ignore"):  # what overflows is refused below
+                rows = self._read(name).astype(np.float32, casting="same_kind", copy=False)
+        except DAMAGE:
             raise MediaError(f"is damaged in {self.path.name}, or is no array of numbers") from None
         rows = np.atleast_2d(rows.squeeze()) if rows.ndim != 2 else rows
         if rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
             raise MediaError(f"has {rows.shape} values in {self.path.name}, not finite (rows, width)")
         return rows
 
-    def _array(self, entry: Any) -> Any:
-        if not isinstance(entry, Mapping):
-            return entry
-        keys = [self.key] if self.key else list(entry) if len(entry) == 1 else USUAL_KEYS
-        if (key := next((key for key in keys if key in entry), None)) is None:
-            raise InputError(f"{self.path} holds the arrays {', '.join(entry)}; set `key` to one of them")
-        return entry[key]
+    def name_of(self, video: str) -> str | None:
+        """ActivityNet's ids are found with or without their `v_`."""
+        names = (video, f"v_{video}", video.removeprefix("v_"))
+        return next((name for name in names if name in self.entries), None)
+
+    def _read(self, name: str) -> NDArray:
+        if not isinstance(entry := self.entries[name], Path):
+            dataset = entry[self._key(entry)] if isinstance(entry, h5py.Group) else entry
+            if not isinstance(dataset, h5py.Dataset):
+                raise ValueError
+            check_dataset(dataset, f"{self.path}: {name}")
+            return np.asarray(dataset)
+        limits.check_file(entry, limits.ARRAY)
+        stored = entry.stat().st_size
+        with entry.open("rb") as file:
+            if file.peek(2)[:2] != b"PK":
+                return _read_array(file, stored, entry)
+            with zipfile.ZipFile(file) as arrays:
+                limits.check_members(arrays, stored, limits.ARRAY, entry)
+                members = {member.removesuffix(".npy"): member for member in arrays.namelist()}
+                with arrays.open(members[self._key(members)]) as member:
+                    return _read_array(member, stored, entry)
+
+    def _key(self, present: Collection[str]) -> str:
+        keys = [self.key] if self.key else list(present) if len(present) == 1 else USUAL_KEYS
+        if (key := next((key for key in keys if key in present), None)) is None:
+            raise InputError(f"{self.path} holds the arrays {', '.join(present)}; set `key` to one of them")
+        return key
+
+
+def _read_array(file: IO[bytes], stored_bytes: int, path: Path) -> NDArray:
+    """NumPy makes room for whatever shape the header declares, so that is judged first."""
+    is_first_version = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
+    limits.check_unpacked(math.prod(shape) * dtype.itemsize, stored_bytes, limits.ARRAY, path)
+    file.seek(0)
+    return npy.read_array(file, allow_pickle=False)
 
 
 def _by_id(folder: Path, files: list[Path]) -> dict[str, Path]:

@@ -10,12 +10,19 @@ from torch import Tensor
 
 from momentgraph.errors import InputError
 from momentgraph.extractors.checkpoint import STEP_COUNTER, read_checkpoint, refuse_misfit
+from momentgraph.extractors.screening import screen_weights, weight_files
 from momentgraph.extractors.settings import HubSource
 from momentgraph.files import read_json
+from momentgraph.tensors import FittingWeights
+
+
+def model_folder(settings: HubSource) -> Path:
+    screen_weights(folder := settings.weights_path())
+    return folder
 
 
 def model_file(settings: HubSource, name: str) -> Path:
-    path = settings.weights_path() / name
+    path = model_folder(settings) / name
     if not path.is_file():
         raise InputError(f"{path} does not exist. {settings.remedy}")
     return path
@@ -27,7 +34,7 @@ def read_config(settings: HubSource, name: str) -> dict[str, Any]:
 
 def read_tensors(settings: HubSource) -> dict[str, Tensor]:
     """All of a model's weights. They are mapped, so only those that are used are read."""
-    folder = settings.weights_path()
+    folder = model_folder(settings)
     if not (shards := sorted(folder.glob("model*.safetensors"))):
         return read_checkpoint(model_file(settings, "pytorch_model.bin"), settings.remedy)
     try:
@@ -42,15 +49,18 @@ def load_pretrained(class_name: str, settings: HubSource) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    path = settings.weights_path()
+    path = model_folder(settings)
     try:
-        model, report = getattr(transformers, class_name).from_pretrained(
-            path,
-            dtype=torch.float32,
-            output_loading_info=True,
-            ignore_mismatched_sizes=True,
-            trust_remote_code=False,
-        )
+        with FittingWeights(sum(file.stat().st_size for file in weight_files(path)), "config.json"):
+            model, report = getattr(transformers, class_name).from_pretrained(
+                path,
+                dtype=torch.float32,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,
+                trust_remote_code=False,
+                use_kernels=False,  # they are code, which it would fetch from the hub
+                weights_only=True,
+            )
     except Exception as error:  # each file format brings its own
         raise InputError(
             f"{path} cannot be loaded ({str(error).splitlines()[0]}). {settings.remedy}"

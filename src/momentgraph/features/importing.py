@@ -7,14 +7,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from momentgraph import limits
 from momentgraph.datasets.sheet import read_rows
+from momentgraph.datasets.text_files import read_text
 from momentgraph.errors import InputError, MediaError, bullet_list
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, Role
 from momentgraph.features.store import write_store
 from momentgraph.features.stream import Stream, best_labels
-from momentgraph.media.grid import overlap_seconds, time_grid
+from momentgraph.media.grid import time_grid
 from momentgraph.media.names import video_id
 from momentgraph.progress import console, track
 
@@ -64,11 +66,11 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[Reader, tuple[
     if role in LABEL_ROLES and not settings.labels:
         raise InputError(f"imported {role} need `labels`: a file that names the columns of {settings.path}")
     archives = [Archive(path, settings.key) for path in settings.paths]
-    names = settings.labels.read_text(encoding="utf-8-sig").splitlines() if settings.labels else []
+    names = read_text(settings.labels).splitlines() if settings.labels else []
     vocabulary = tuple(name.strip() for name in names if name.strip()) if role in LABEL_ROLES else None
 
     def read(video: str, duration: float) -> Stream:
-        stream = _place(
+        stream = place_rows(
             _side_by_side([archive.rows(video) for archive in archives]), duration, settings.step_seconds
         )
         if vocabulary:
@@ -94,7 +96,7 @@ def _side_by_side(parts: list[NDArray[np.float32]]) -> NDArray[np.float32]:
     return np.concatenate([part[: min(lengths)] for part in parts], axis=1)
 
 
-def _place(rows: NDArray[np.float32], duration: float, step: float | None) -> Stream:
+def place_rows(rows: NDArray[np.float32], duration: float, step: float | None) -> Stream:
     """Archives seldom state their step, so by default row i of T covers [i / T, (i + 1) / T] of the video."""
     if step and _differ(len(rows), duration / step):
         raise MediaError(
@@ -112,6 +114,8 @@ def _open_detections(settings: ImportedSettings) -> tuple[Reader, tuple[str, ...
         row for path in settings.paths for row in read_rows(path, DETECTION_COLUMNS, DETECTION_COLUMNS)
     ):
         try:
+            if too_long := row.length_faults():
+                raise ValueError(too_long[0])
             span, score = (
                 (row.seconds("start"), row.seconds("end")),
                 float(row.cells["score"].replace(",", ".")),
@@ -127,11 +131,14 @@ def _open_detections(settings: ImportedSettings) -> tuple[Reader, tuple[str, ...
     def read(video: str, duration: float) -> Stream:
         if video not in found:
             raise MediaError(f"is not in {settings.paths[0].name}")
-        times = time_grid(duration, settings.step_seconds or 1.0)
+        step = settings.step_seconds or 1.0
+        limits.CELLS.check(duration / step * len(vocabulary), f"{video}'s table of steps by labels")
+        times = time_grid(duration, step)
+        starts, ends = times.T.copy()
         scores = np.zeros((len(times), len(vocabulary)), np.float32)
         for (start, end), label, score in found[video]:
             # A detection in one frame has no length.
-            met = overlap_seconds(times, np.array([[start, max(end, start + 1e-6)]]))[:, 0] > 0
+            met = slice(ends.searchsorted(start, "right"), starts.searchsorted(max(end, start + 1e-6)))
             scores[met, columns[label]] = np.maximum(scores[met, columns[label]], score)
         return best_labels(times, scores)
 

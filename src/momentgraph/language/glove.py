@@ -5,12 +5,15 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from momentgraph import limits
 from momentgraph.errors import InputError
 
 REMEDY = (
@@ -23,21 +26,23 @@ def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
     """(N, width). The file is streamed, and only the lines of `words` are converted."""
     if path is None or not path.is_file():
         raise InputError(f"{f'{path} is not a file' if path else 'GloVe has no weights'}. {REMEDY}")
+    limits.check_archive(path, limits.WEIGHTS)
     try:
-        with _open(path) as lines:
+        with _open(path) as file:
+            lines = _lines(file, path)
             first = next(lines, "")
             width = len(np.array(first.split()[1:], dtype=np.float32))
             if width < 2:
                 raise ValueError("line 1 is not a word and its numbers")
             found = _find(chain([first], lines), set(words), width)
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is not a whole GloVe file in UTF-8: {error}. {REMEDY}") from error
     unknown = np.zeros(width, dtype=np.float32)
     return np.array([found.get(word, unknown) for word in words], dtype=np.float32).reshape(-1, width)
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[Iterator[str]]:
+def _open(path: Path) -> Iterator[IO[str]]:
     if path.suffix.lower() != ".zip":
         with path.open(encoding="utf-8-sig") as file:
             yield file
@@ -46,6 +51,13 @@ def _open(path: Path) -> Iterator[Iterator[str]]:
         widest = max(archive.infolist(), key=lambda member: member.file_size)  # glove.6B.zip holds four
         with io.TextIOWrapper(archive.open(widest), encoding="utf-8-sig") as file:
             yield file
+
+
+def _lines(file: IO[str], path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, limits.LINE.most + 1), ""), start=1):
+        if not line.endswith("\n"):
+            limits.LINE.check(len(line), f"{path} line {number}")
+        yield line
 
 
 def _find(lines: Iterable[str], words: Set[str], width: int) -> dict[str, NDArray[np.float32]]:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from momentgraph import limits
 from momentgraph.errors import InputError
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
+from momentgraph.language.srl_archive import read_archive
 from momentgraph.progress import console, track
 
 
@@ -13,9 +15,13 @@ def parse_sentences(sentences: Sequence[str], settings: ParserSettings) -> list[
     """One parse for each sentence, whatever the others are."""
     distinct = sorted(set(sentences))
     for sentence in distinct:
+        limits.SENTENCE.check(len(sentence), f"the sentence {sentence[:40]!r}...")
         if not any(map(str.isalnum, sentence)):
             raise InputError(f"the sentence {sentence!r} holds no word; describe the moment in English")
     parses = _with_dependencies(distinct) if settings.name == "spacy" else _with_roles(distinct, settings)
+    verbless = sum(not any(frame.predicate for frame in parse.frames) for parse in parses)
+    if verbless and len(parses) > 1:
+        console.print(f"{verbless:,} of {len(parses):,} sentences have no verb, and so no predicate.")
     by_sentence = dict(zip(distinct, parses, strict=True))
     return [by_sentence[sentence] for sentence in sentences]
 
@@ -28,12 +34,12 @@ def _with_dependencies(sentences: Sequence[str]) -> list[Parse]:
 
 def _with_roles(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:
     """Both labellers get spaCy's tokens and verbs. Where they find no frame, the tree's frames stand in."""
+    archive = read_archive(settings.weights)  # a bad one is refused before spaCy loads
+
     from momentgraph.language import srl_allennlp, srl_bert
     from momentgraph.language.roles import questions_about, role_frames
     from momentgraph.language.spacy_parser import analyse, read_tree
-    from momentgraph.language.srl_archive import read_archive
 
-    archive = read_archive(settings.weights)
     docs = list(track(analyse(sentences), "Parsing", len(sentences)))
     questions = [question for doc in docs for question in questions_about(doc)]
     label_roles = srl_bert.label_roles if settings.name == "srl-bert" else srl_allennlp.label_roles

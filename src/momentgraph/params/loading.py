@@ -8,8 +8,10 @@ from typing import Any, get_args
 
 import yaml
 
+from momentgraph import limits
 from momentgraph.errors import InputError, bullet_list
 from momentgraph.extractors.catalogue import BoundAudioSettings, ClapSettings, ImageBindSettings
+from momentgraph.extractors.screening import check_extractor_limits
 from momentgraph.extractors.settings import ExtractorSettings, ModelSource, Role
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan, find_extractor, find_model
 from momentgraph.params.presets import presets
@@ -29,15 +31,27 @@ SOUND_ENCODERS = (
 
 def _read_sections(path: Path) -> dict[str, Any]:
     """A heading with nothing below it is no section."""
+    limits.check_file(path, limits.DESCRIPTION)
     try:
         sections = yaml.safe_load(path.read_bytes())
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path} cannot be read: {error}") from None
+        limits.check_unpacked(_unfolded_bytes(sections, {}), path.stat().st_size, limits.DESCRIPTION, path)
+    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
     return (
         {key: value for key, value in sections.items() if value is not None}
         if isinstance(sections, dict)
         else {}
     )
+
+
+def _unfolded_bytes(value: object, known: dict[int, int]) -> int:
+    """About its size with every alias written out. Nine lines of aliases can stand for a billion values."""
+    if not isinstance(value, dict | list | tuple):
+        return len(str(value)) + 1
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        known[id(value)] = 1 + sum(_unfolded_bytes(part, known) for part in parts)
+    return known[id(value)]
 
 
 def named_extractor(name: str, weights: str | Path | None = None) -> ExtractorSettings:
@@ -48,7 +62,21 @@ def named_extractor(name: str, weights: str | Path | None = None) -> ExtractorSe
         validate(Params, {"extractors": written}).extractors,
         {name: {"weights": str(weights)} if weights else {}},
     )
-    return find_extractor(name, entries)
+    check_extractor_limits(settings := find_extractor(name, entries), f"extractors.{name}")
+    return settings
+
+
+def _check_limits(plan: Plan) -> None:
+    for name in plan.model_names:
+        limits.check_settings(dict(plan.model(name)), f"models.{name}")
+    for extractor in plan.roles.values():
+        check_extractor_limits(extractor, f"extractors.{extractor.name}")
+    for weights, limit in (
+        (plan.parser.weights, limits.SRL_ARCHIVE),
+        (plan.word_vectors.weights, limits.WEIGHTS),
+    ):
+        if weights and weights.is_file():
+            limits.check_archive(weights, limit)
 
 
 def ready_event_extractors() -> dict[str, str]:
@@ -93,6 +121,8 @@ def load_plans(path: Path = PARAMS) -> dict[str, Plan]:
     _refuse(
         path, [f"datasets.{name}: {problem}" for name, plan in plans.items() for problem in _problems(plan)]
     )
+    for plan in plans.values():
+        _check_limits(plan)
     return plans
 
 
