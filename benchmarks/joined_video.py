@@ -19,7 +19,7 @@ def join(data, path, minutes, first=0):
             offsets[file] = elapsed
             elapsed += probe(file).duration_seconds
     if not path.exists():
-        _remux(offsets, path)
+        remux(offsets.items(), path)
     starts, spans = {file.stem: offset for file, offset in offsets.items()}, {}
     for query in queries:
         if (offset := starts.get(query.video)) is not None:
@@ -27,10 +27,11 @@ def join(data, path, minutes, first=0):
     return spans, first + len(offsets)
 
 
-def _remux(offsets, path):
+def remux(offsets, path):
+    """The pictures of (file, start in seconds) pairs, as one video."""
     with av.open(path, "w") as joined:
         stream = None
-        for file, offset in offsets.items():
+        for file, offset in offsets:
             with av.open(file) as part:
                 stream = stream or joined.add_stream_from_template(part.streams.video[0])
                 for packet in part.demux(video=0):
@@ -38,3 +39,4 @@ def _remux(offsets, path):
                         shift = round(offset / packet.time_base)
                         packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
                         joined.mux(packet)
+    return path

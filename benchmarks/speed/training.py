@@ -1,0 +1,142 @@
+"""An epoch of `hschg` beside a plain float32 loop, and a step of `visa` beside dense masks."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from benchmarks.speed import generated, workspace
+from benchmarks.speed.sides import Peer, Side, elsewhere, scaled
+from benchmarks.speed.table import Row
+
+
+def open_training(folder, name):
+    """The task, its examples and a calibrated model, as the train stage makes them."""
+    from momentgraph.device import pick_device
+    from momentgraph.stages.inputs import open_inputs
+    from momentgraph.training.model import build_model
+    from momentgraph.training.shelf import Shelf
+
+    plan = workspace.enter(folder)
+    task = open_inputs(plan, name).task
+    examples, model = task.training_examples(), build_model(plan.model(name), task.widths).to(pick_device())
+    model.shelf = Shelf.for_training(model.anchor.device)
+    model.calibrate(examples)
+    return task, examples, model
+
+
+def our_loop(model, examples):
+    from momentgraph.training.loop import fit
+
+    records = []
+    fit(model, model.settings, examples, lambda model: 0.0, seed=0, log=records.append)
+    return sum(value for name, value in records[0].items() if name.startswith("loss"))
+
+
+def plain_loop(model, examples):
+    """The same layers, batches and dropout, in float32 with PyTorch's default Adam."""
+    import torch
+
+    settings, losses = model.train().settings, []
+    optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate)
+    torch.manual_seed(0)
+    for batch in torch.randperm(len(examples)).split(settings.batch_size):
+        loss = sum(model.losses([examples[index] for index in batch.tolist()]).values())
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), settings.gradient_clip)
+        optimiser.step()
+        losses.append(loss.item())
+    return sum(losses) / len(losses)
+
+
+def dense_loop(model, examples):
+    from benchmarks.dense_graphs import make_dense
+
+    return our_loop(make_dense(model), examples)
+
+
+def _load(loop, folder, name):
+    """Warms up on a model of its own, so that both sides start alike. It returns the loss, and the wait."""
+    from momentgraph.training.model import build_model
+
+    task, examples, model = open_training(folder, name)
+    spare = build_model(model.settings, task.widths).to(model.anchor.device)
+    spare.calibrate(examples[:1])
+    stack, waits = model.stack, []
+
+    def timed_stack(arrays):
+        started = time.perf_counter()
+        batch = stack(arrays)
+        waits.append(time.perf_counter() - started)
+        return batch
+
+    model.stack = timed_stack
+    return lambda count, is_warm_up=False: (
+        loop(spare if is_warm_up else model, examples[:count]),
+        sum(waits),
+    )
+
+
+@dataclass(frozen=True)
+class Size:
+    arguments: tuple  # for `write`; the first is the number of examples
+    peer_count: int  # of those, how many the baseline trains on
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    write: Callable
+    input: str
+    note: str
+    peer: str
+    peer_loop: Callable
+    sizes: dict[str, tuple[Size, ...]]
+
+
+HSCHG = Case(
+    "hschg",
+    generated.write_events,
+    "an epoch of {:,} clips",
+    "Simulated features, 1024 wide. OV-AVEBench trains on 13,182 clips.",
+    "plain loop",
+    plain_loop,
+    {
+        "cpu": (Size((128,), 128), Size((1024,), 256)),
+        "gpu": (Size((128,), 128), Size((13_182,), 3_200)),
+        "tiny": (Size((2,), 2), Size((4,), 2)),
+    },
+)
+VISA = Case(
+    "visa",
+    generated.write_grounding,
+    "a step of {} queries, {} s",
+    "Generated features, at the lengths of Charades' and ActivityNet's videos.",
+    "dense masks",
+    dense_loop,
+    {
+        "cpu": (Size((32, 30), 32), Size((32, 180), 8)),
+        "gpu": (Size((32, 30), 32), Size((32, 180), 32)),
+        "tiny": (Size((2, 4), 2), Size((4, 8), 2)),
+    },
+)
+
+
+def rows(case, bench):
+    yield case.note
+    stages = []
+    for number, size in enumerate(bench.size(**case.sizes)):
+        folder = elsewhere(case.write, bench.fresh(f"training-{number}"), *size.arguments)
+        count, label = size.arguments[0], case.input.format(*size.arguments)
+        with Side(_load, our_loop, folder, case.name, warm_up=(1, True)) as ours:
+            timing = ours(count)
+        with Peer(case.peer, _load, case.peer_loop, folder, case.name, warm_up=(1, True)) as peer:
+            theirs = scaled(peer(size.peer_count), count / size.peer_count)
+        (loss, wait), (other_loss, _) = timing.result, theirs.result
+        losses = "" if theirs.is_scaled else f"loss {loss:.3f} and {other_loss:.3f}"
+        waiting = wait / timing.seconds if case is HSCHG else None  # VISA also builds graphs from its batch
+        yield Row(label, "Python", timing, peer.name, theirs, losses, waiting_share=waiting)
+        stages.append((label, folder, peer.as_script(theirs)))
+    for label, folder, script in bench.for_commands(stages):
+        bench.forget()
+        yield Row(label, "stage", workspace.stage(folder, "train", case.name, 0), case.peer, script)
