@@ -122,7 +122,7 @@ def fitted():
         torch.tensor(np.stack(part)) for part in zip(*((c.audio, c.targets) for c in examples), strict=True)
     )
     prompts = torch.tensor(examples[0].prompts.audio)
-    vectors.calibrate(zip(rows, labels, strict=True), prompts)
+    vectors.calibrate(zip(rows, labels, strict=True), [7] * 30, prompts)
     return vectors, rows, labels, prompts
 
 

@@ -9,7 +9,7 @@ from momentgraph.features.stream import Stream
 from momentgraph.grounding.baselines import ranked_runs
 from momentgraph.grounding.correspondence import spread_span
 from momentgraph.grounding.examples import Footage
-from momentgraph.grounding.graphs import RecentSegments, segment_video, sentence_slots
+from momentgraph.grounding.graphs import segment_video, sentence_slots
 from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
 from momentgraph.grounding.losses import alignment_divergence, regression_loss
 from momentgraph.grounding.settings import ConstantSettings, SimilaritySettings, VisaSettings
@@ -94,7 +94,7 @@ def test_streams_join_segments_by_overlap_and_long_videos_are_pooled():
     footage = Footage("v", 8, {"visual": {"v": frames}, "actions": {"v": labels}, "objects": {"v": labels}})
     video = segment_video(footage, VisaSettings(max_segments=2))
     assert video.times.tolist() == [[0, 0.5], [0.5, 1]]
-    assert video.clips[..., 0].tolist() == [[0.5, 2.5], [4.5, 6.5]]
+    assert np.asarray(video.clips)[..., 0].tolist() == [[0.5, 2.5], [4.5, 6.5]]
     assert video.labels["actions"].tolist() == [[7, 2, -1], [4, 2, -1]]
 
 
@@ -152,15 +152,6 @@ def test_reordered_products_equal_their_formulas():
     torch.testing.assert_close(
         layer.posterior(video, words, inside), (posterior / WIDTH**0.5).log_softmax(-1)
     )
-
-
-def test_segmented_videos_are_kept_until_their_bytes_run_out():
-    first, second, third = (query.footage for query in queries([8, 8, 8]))
-    recent = RecentSegments(most_bytes=2 * segment_video(first, SMALL).clips.nbytes)
-    kept, dropped = recent(first, SMALL), recent(second, SMALL)
-    recent(first, SMALL)
-    recent(third, SMALL)
-    assert recent(first, SMALL) is kept and recent(second, SMALL) is not dropped
 
 
 @torch.no_grad()

@@ -47,6 +47,36 @@ def test_the_best_validation_epoch_is_kept_and_a_seed_repeats():
     assert not torch.equal(best["audio_layer.merge.weight"], other["audio_layer.merge.weight"])
 
 
+@pytest.mark.parametrize("settings", [HSCHG, VisaSettings(width=16, heads=2, layers=1)])
+def test_how_often_validation_runs_changes_no_weight(settings):
+    examples = (clips if settings.task == "events" else queries)([6] * 8)
+
+    def final_weights(interval):
+        epochs = iter(range(1, 7))
+
+        def validate(model):
+            if (epoch := next(epochs)) % interval == 0:
+                model.predict(examples)
+                torch.rand(100)  # as a sampling decoder would
+            return epoch
+
+        return trained(settings.model_copy(update={"epochs": 6}), examples, validate).state_dict()
+
+    torch.testing.assert_close(final_weights(1), final_weights(5), atol=0, rtol=0)
+
+
+def test_each_loss_term_and_the_curvature_are_logged():
+    settings, examples, records = HschgSettings(layers=1, epochs=1, curvature=0.7), clips([6] * 4), []
+    settings = settings.model_copy(update={"mixed_precision": False})
+    model = build_model(settings, WIDTHS)
+    torch.manual_seed(0)
+    expected = model.losses([examples[index] for index in torch.randperm(4)])
+    fit(model, settings, examples, lambda _: 0, 0, records.append)
+    assert records[0]["curvature"] == 0.7
+    for term in ("segment", "intra_entailment", "cross_entailment"):
+        assert records[0][f"loss_{term}"] == expected[term].item() > 0
+
+
 class Killed(Exception):
     pass
 

@@ -30,8 +30,8 @@ class TrainingFree(Model[ClipExample]):
     def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
         answers = []
         for clip in examples:
-            heard = (clip.audio @ clip.prompts.audio.T).argmax(axis=1)
-            seen = (clip.visual @ clip.prompts.visual.T).argmax(axis=1)
+            heard = (np.asarray(clip.audio) @ clip.prompts.audio.T).argmax(axis=1)
+            seen = (np.asarray(clip.visual) @ clip.prompts.visual.T).argmax(axis=1)
             agree = heard == seen
             label = seen[agree.argmax()] if self.rule == "official" else seen
             answers.append(np.where(agree, label, clip.prompts.background))

@@ -3,7 +3,7 @@
 Shapes: B clips, T segments, D width, C classes asked about, K classes with events in training.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -39,20 +39,24 @@ class ClassVectors(nn.Module):
             self.register_buffer(name, torch.zeros(shape))
         self.register_load_state_dict_pre_hook(_take_saved_shapes)
 
-    def calibrate(self, clips: Iterable[tuple[Tensor, Tensor]], prompts: Tensor) -> None:
-        """From each clip's (T, D) rows and (T,) labels, and the prompts with background last."""
+    def calibrate(
+        self, clips: Iterable[tuple[Tensor, Tensor]], lengths: Sequence[int], prompts: Tensor
+    ) -> None:
+        """From each clip's (T, D) rows, (T,) labels and T, and the prompts with background last."""
         sums, counts, sample = torch.zeros_like(prompts), prompts.new_zeros(len(prompts)), []
+        stride, passed = sum(len(range(t)[_sampled(t)]) for t in lengths) // SPREAD_ROWS + 1, 0
         for rows, labels in clips:
             members = one_hot(labels, len(prompts)).float()
             sums, counts = sums.addmm_(members.T, rows), counts + members.sum(dim=0)
-            sample.append(rows[len(rows) // 2 :: 10])
+            candidates = rows[_sampled(len(rows))]
+            sample.append(candidates[-passed % stride :: stride].clone())  # a view would keep the whole clip
+            passed += len(candidates)
         # Most of every vector is the gap between its modality and text, which favours some prompts always.
         self.centre, self.text_centre = sums.sum(dim=0) / counts.sum(), prompts.mean(dim=0)
         shown = counts[:-1].nonzero()[:, 0]
         self.prompts, self.counts = prompts[shown], counts[shown]
         self.sums = sums[shown] - self.counts[:, None] * self.centre
-        rows = torch.cat(sample)
-        directions = normalize(rows[:: len(rows) // SPREAD_ROWS + 1] - self.centre, dim=-1)
+        directions = normalize(torch.cat(sample) - self.centre, dim=-1)
         vectors = self._centred(self.prompts), normalize(self.sums, dim=-1)
         self.spreads = torch.stack([(directions @ v.T).square().mean().sqrt() for v in vectors]).clamp(
             min=1e-3
@@ -76,7 +80,7 @@ class ClassVectors(nn.Module):
         # Never zero, so that a prompt still counts where one class's mean is the centre itself.
         length = (known * means).sum(dim=-1).mean().clamp(min=1e-3)
         kernel = known @ known.T + SHARED_VARIANCE + RIDGE * torch.eye(len(known), device=known.device)
-        inverse = kernel.inverse()
+        inverse = torch.linalg.inv_ex(kernel).inverse  # the ridge makes it regular; a check would stall a GPU
         weights = inverse @ (means - length * known)  # (K, D)
         unseen = length * asked + (asked @ known.T + SHARED_VARIANCE) @ weights
         left_out = means - weights / inverse.diagonal()[:, None]
@@ -99,6 +103,10 @@ class ClassVectors(nn.Module):
         learnt = torch.where(is_known[:, None], of_means, directions @ normalize(guesses, dim=-1).T)
         cosines = torch.stack([directions @ self._centred(prompts).T, learnt], dim=-1)
         return Curves(directions, cosines / self.spreads, is_known)
+
+
+def _sampled(length: int) -> slice:
+    return slice(length // 2, None, 10)
 
 
 def _take_saved_shapes(module: nn.Module, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:

@@ -54,6 +54,7 @@ class JointDecoder(nn.Module):
     longest: Tensor
     adjustment: Tensor
     is_adjusted: Tensor
+    prior_counts: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,6 +63,7 @@ class JointDecoder(nn.Module):
         self.register_buffer("longest", torch.tensor(1))
         self.register_buffer("adjustment", torch.tensor([1.0, 0.0]))  # the evidence's scale and shift
         self.register_buffer("is_adjusted", torch.tensor(False))
+        self.register_buffer("prior_counts", 0.5 * torch.tensor(POSSIBLE_STEPS), persistent=False)
 
     def calibrate(self, training: Sequence[ClipExample]) -> None:
         self.counts.copy_(torch.from_numpy(count_steps(training)))
@@ -70,13 +72,12 @@ class JointDecoder(nn.Module):
 
     def chain(self, real: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         """The (S,) probabilities of the first state, and the (B, S, S) ones of each step."""
-        counts = self.counts + 0.5 * self.counts.new_tensor(POSSIBLE_STEPS)
+        counts = self.counts + self.prior_counts
         rates = counts / counts.sum(dim=1, keepdim=True)
         # Asking about fewer classes must not make each of them likelier.
         new = rates[:, NEW_CLASS] / self.class_count.clamp(min=classes)
-        start = torch.cat(
-            [new[START].expand(classes), new.new_zeros(classes), rates[START, [BACKGROUND, NO_EVENT]]]
-        )
+        without_class = torch.stack([rates[START, BACKGROUND], rates[START, NO_EVENT]])
+        start = torch.cat([new[START].expand(classes), new.new_zeros(classes), without_class])
         steps, same = start.new_zeros(len(start), len(start)), torch.eye(classes, device=real.device)
         inside, after = slice(classes), slice(classes, 2 * classes)
         for rows, kind in ((inside, INSIDE), (after, AFTER)):

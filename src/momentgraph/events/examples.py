@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Event
 from momentgraph.media.grid import overlap_seconds, time_grid
+from momentgraph.training.stored import Rows
 
 TRAINING_SEGMENTS = 120  # the longest piece of a video that is trained on
 
@@ -27,8 +28,8 @@ class Prompts:
 
 @dataclass(frozen=True)
 class ClipExample:
-    audio: NDArray[np.float32]  # (T, D)
-    visual: NDArray[np.float32]  # (T, D)
+    audio: Rows  # (T, D)
+    visual: Rows  # (T, D)
     prompts: Prompts  # the same for every clip of a batch
     targets: NDArray[np.int64] | None = None  # (T,) class ids
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -16,6 +17,7 @@ from momentgraph.events.graph import GraphLayer, Nodes
 from momentgraph.events.losses import Entailment
 from momentgraph.events.settings import HschgSettings
 from momentgraph.training.masks import masked_mean
+from momentgraph.training.model import padded
 
 CROSS_SCALES = (0.15, 0.35, 0.6, 1.0)  # lambda_l of eq. 13 for four layers; other depths interpolate
 
@@ -49,7 +51,7 @@ class Hschg(FineTuned):
     def gauges(self, examples: Sequence[ClipExample]) -> dict[str, float]:
         """The thresholds were tuned on ImageBind; on other features they may pass every edge, or none."""
         audio, visual, real = self.graph(examples, depth=0)
-        gauges: dict[str, float] = {}
+        gauges = {"curvature": self.settings.curvature}
         for number, layer in enumerate(self.graph_layers, start=1):
             shares = layer.edge_shares(audio, visual, real)
             gauges |= {f"edges/{name}_layer_{number}": float(share) for name, share in shares.items()}
@@ -60,12 +62,13 @@ class Hschg(FineTuned):
         """Eq. 20."""
         audio, visual, real = self.graph(examples)
         prompts, targets = examples[0].prompts, self.targets(examples)
-        in_event = real & (targets != prompts.background)
+        in_event = padded([np.asarray(clip.targets) != prompts.background for clip in examples])
         # A clip with several classes takes the video prompt of its longest.
-        segment_counts = (functional.one_hot(targets, len(prompts.visual)) * in_event[..., None]).sum(dim=1)
+        labels = functional.one_hot(targets, len(prompts.visual))[..., :-1]
+        segment_counts = (labels * real[..., None]).sum(dim=1)
         video_text = self.tensor(prompts.whole_video)[segment_counts.argmax(dim=-1)]  # (B, D)
         intra, cross = self.entailment(
-            [audio, visual], self.tensor(prompts.visual)[targets], video_text, in_event
+            [audio, visual], self.tensor(prompts.visual)[targets], video_text, torch.from_numpy(in_event)
         )
         return {
             "segment": self.classification_loss(Segments(audio.segments, visual.segments, real), examples),

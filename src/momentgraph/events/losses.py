@@ -6,9 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.device import to_device
 from momentgraph.events.graph import Nodes
 from momentgraph.events.lorentz import entailment_cost
 from momentgraph.events.settings import HschgSettings
+from momentgraph.training.entropy import cross_entropies
 
 # Distances from the origin: the more general a concept, the nearer it lies and the wider its cone.
 TEXT_RADIUS, VIDEO_RADIUS, SEGMENT_RADIUS = 0.5, 1.0, 1.5
@@ -17,7 +19,7 @@ MAXIMUM_DRIFT = 0.1
 
 def segment_loss(logits: Tensor, targets: Tensor, real: Tensor) -> Tensor:
     """Eq. 24, over the (B, T) segments that are not padding."""
-    losses = functional.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="none")
+    losses = cross_entropies(logits.flatten(0, 1), targets.flatten())
     return (losses * real.flatten()).sum() / real.sum()
 
 
@@ -50,9 +52,13 @@ class Entailment(nn.Module):
     def forward(
         self, modalities: list[Nodes], segment_text: Tensor, video_text: Tensor, in_event: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """L_in and L_cr, from (B, T, D) and (B, D) prompts and the (B, T) set T+ of eq. 28."""
+        """L_in and L_cr, from (B, T, D) and (B, D) prompts and the (B, T) set T+ of eq. 28.
+
+        T+ comes on the host, since listing its members on a GPU would wait for every queued kernel.
+        """
         # Only the S segments of T+ count, and each with its share of its clip's mean.
-        clips, steps = in_event.nonzero(as_tuple=True)
+        clips, steps = to_device(in_event.nonzero(), video_text.device).unbind(dim=1)
+        in_event = to_device(in_event, video_text.device)
         shares = 1 / in_event.sum(dim=1)[clips]  # (S,)
         segment_text, video_text, segments, videos = self.directions(
             segment_text[clips, steps],

@@ -6,14 +6,15 @@ import numpy as np
 from torch import Tensor
 
 from momentgraph.events.examples import TRAINING_SEGMENTS, ClipExample
-from momentgraph.training.model import PREDICTION_BATCH, Model
+from momentgraph.training.model import Model
 
 
 class EventModel(Model[ClipExample]):
     def prediction_batch(self, examples: Sequence[ClipExample]) -> int:
         """Long videos go fewer at a time, so that a batch needs no more memory than one in training."""
         longest = max((len(clip.visual) for clip in examples), default=0)
-        return max(PREDICTION_BATCH * TRAINING_SEGMENTS // max(longest, TRAINING_SEGMENTS), 1)
+        usual = super().prediction_batch(examples)
+        return max(usual * TRAINING_SEGMENTS // max(longest, TRAINING_SEGMENTS), 1)
 
     def real(self, examples: Sequence[ClipExample]) -> Tensor:
         """(B, T), false on padding."""

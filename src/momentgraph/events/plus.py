@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.device import to_device
 from momentgraph.errors import InputError
 from momentgraph.events.class_vectors import ClassVectors, Curves
 from momentgraph.events.decoding import JointDecoder
@@ -79,9 +80,12 @@ class HschgPlus(EventModel):
         if all(np.all(clip.targets == clip.prompts.background) for clip in training):
             raise InputError("no training video holds an event; give some rows a label and times")
         self.decoder.calibrate(training)
+        lengths = [len(clip.visual) for clip in training]
         for role in ROLES:
-            clips = ((self.tensor(getattr(c, role)), self.tensor(np.asarray(c.targets))) for c in training)
-            getattr(self, role).calibrate(clips, self.tensor(getattr(training[0].prompts, role)))
+            clips = (
+                (self.stack([getattr(c, role)])[0], self.tensor(np.asarray(c.targets))) for c in training
+            )
+            getattr(self, role).calibrate(clips, lengths, self.tensor(getattr(training[0].prompts, role)))
 
     def curves(
         self, examples: Sequence[ClipExample], own: Tensor | None = None, held_out: Tensor | None = None
@@ -110,7 +114,7 @@ class HschgPlus(EventModel):
     def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
         targets, classes = self.targets(examples), examples[0].prompts.background
         own = functional.one_hot(targets, classes + 1)[..., :-1] * self.real(examples)[..., None]
-        held_out = (torch.rand(len(examples), classes) < self.settings.held_out_share).to(targets.device)
+        held_out = to_device(torch.rand(len(examples), classes) < self.settings.held_out_share, own.device)
         audio, visual, real = self.curves(examples, own.float(), held_out)
         return {"labels": self.decoder.loss(self.graph(audio, visual, real), targets, real)}
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +22,7 @@ from momentgraph.features.text_table import TextTable
 from momentgraph.metrics.events import runs_by_class, score_videos, summarise
 from momentgraph.metrics.paired import Outcome
 from momentgraph.splits.records import TRAIN, Splits
+from momentgraph.training.stored import StoredRows
 from momentgraph.training.task import Evaluation, Task
 
 NO_ANSWER = -1  # matches no class, background included
@@ -63,7 +65,10 @@ class EventTask(Task[ClipExample]):
 
     def _example(self, clip: Clip, classes: Sequence[str], prompts: Prompts) -> ClipExample:
         times = self._times(clip)
-        audio, visual = (self.stores[role][clip.video].on_grid(times) for role in ("audio", "visual"))
+        audio, visual = (
+            StoredRows(partial(_read, self.stores[role], clip.video, times), range(len(times)))
+            for role in ("audio", "visual")
+        )
         return ClipExample(audio, visual, prompts, segment_targets(clip.events, times, classes))
 
     def _times(self, clip: Clip) -> NDArray[np.float64]:
@@ -104,3 +109,7 @@ class EventTask(Task[ClipExample]):
 
     def merit(self, evaluation: Evaluation) -> float:
         return evaluation.scores["total"]["avg"]
+
+
+def _read(store: StreamStore, video: str, times: NDArray[np.float64]) -> NDArray[np.float32]:
+    return store[video].on_grid(times)

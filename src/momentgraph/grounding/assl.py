@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from momentgraph.extractors.settings import LABEL_ROLES
 from momentgraph.grounding.averaging import follow
@@ -20,6 +19,7 @@ from momentgraph.grounding.layers import Nodes, join
 from momentgraph.grounding.losses import adaptation_loss, soft_margin, structure_divergence
 from momentgraph.grounding.settings import VisaAsslSettings
 from momentgraph.grounding.visa import Encoded, Levels, Visa
+from momentgraph.training.entropy import cross_entropies
 
 VIDEO_SIDE = {
     "clip_scaling",
@@ -147,9 +147,7 @@ class VisaAssl(Visa):
     def _naming(self, levels: Levels, videos: Videos, mask: Sequence[Tensor]) -> Tensor:
         """L_MSM: the cross-entropy of the detectors' classes, averaged over the masked nodes."""
         entropies = [
-            functional.cross_entropy(
-                head(level.states[hidden.flatten(1)]), labels.classes[labels.rows[hidden]], reduction="none"
-            )
+            cross_entropies(head(level.states[hidden.flatten(1)]), labels.classes[labels.rows[hidden]])
             for head, level, labels, hidden in zip(
                 self.label_heads, levels, (videos.actions, videos.objects), mask, strict=True
             )

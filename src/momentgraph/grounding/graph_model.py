@@ -5,6 +5,7 @@ Shapes: B queries, T segments, K clips in a segment, G predicate structures, S s
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from momentgraph.extractors.settings import LABEL_ROLES
-from momentgraph.grounding.examples import QueryExample
-from momentgraph.grounding.graphs import RecentSegments, sentence_slots
+from momentgraph.grounding.examples import Footage, QueryExample
+from momentgraph.grounding.graphs import Segments, segment_video, sentence_slots
 from momentgraph.grounding.layers import Nodes
 from momentgraph.grounding.model import GroundingModel
 from momentgraph.grounding.scaling import Whitening
 from momentgraph.grounding.settings import GraphSettings
-
-_segment_video = RecentSegments(most_bytes=2**28)
 
 
 class Labels(NamedTuple):
@@ -51,6 +50,7 @@ class GraphModel(GroundingModel):
         super().__init__(settings, widths)
         self.settings = settings
         self.word_scaling = Whitening(widths["words"])
+        self._segmented: WeakKeyDictionary[Footage, Segments] = WeakKeyDictionary()
 
     def calibrate(self, training: Sequence[QueryExample]) -> None:
         levels = (level for query in training for level in sentence_slots(query.parse, query.lexicon))
@@ -64,13 +64,18 @@ class GraphModel(GroundingModel):
         raise NotImplementedError
 
     def videos(self, examples: Sequence[QueryExample]) -> Videos:
-        videos = [_segment_video(query.footage, self.settings) for query in examples]
+        videos = [self._segments(query.footage) for query in examples]
         actions, objects = (
             self._labels([video.labels[role] for video in videos], examples[0].lexicon.labels[role])
             for role in LABEL_ROLES
         )
         times, clips = self.stack([v.times for v in videos]), self.stack([v.clips for v in videos])
         return Videos(times, clips, actions, objects)
+
+    def _segments(self, footage: Footage) -> Segments:
+        if footage not in self._segmented:
+            self._segmented[footage] = segment_video(footage, self.settings)
+        return self._segmented[footage]
 
     def _labels(self, labels: Sequence[NDArray[np.intp]], vectors: NDArray[np.float32]) -> Labels:
         classes = np.unique(np.concatenate(labels).clip(min=0))

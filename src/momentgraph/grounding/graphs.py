@@ -4,8 +4,9 @@ Both have the same layout. Nodes come in G groups, which are a video's segments 
 predicate structures, and each group has A action and O object slots.
 """
 
-from collections import OrderedDict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from momentgraph.grounding.examples import Footage, Lexicon
 from momentgraph.grounding.settings import GraphSettings
 from momentgraph.language.records import Parse
 from momentgraph.media.grid import time_grid
+from momentgraph.training.stored import StoredRows
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Segments:
     """A video on VISA's grid of T segments."""
 
     times: NDArray[np.float32]  # (T, 2), as shares of the duration
-    clips: NDArray[np.float32]  # (T, K, D)
+    clips: StoredRows  # (T, K, D)
     labels: dict[str, NDArray[np.intp]]  # by role, (T, slots); -1 where the detector found too few
 
 
@@ -46,8 +48,7 @@ def segment_video(footage: Footage, settings: GraphSettings) -> Segments:
     duration = footage.duration_seconds
     times = segment_grid(duration, settings)
     edges = np.linspace(times[:, 0], times[:, 1], settings.clips_per_segment + 1, axis=1)  # (T, K + 1)
-    parts = np.stack([edges[:, :-1], edges[:, 1:]], axis=-1).reshape(-1, 2)
-    clips = footage.stream("visual").on_grid(parts).reshape(len(times), settings.clips_per_segment, -1)
+    clips = StoredRows(partial(_read_clips, footage.stores["visual"], footage.id, edges), range(len(times)))
     labels = {}
     for role, count in (("actions", settings.actions_per_segment), ("objects", settings.objects_per_segment)):
         if role in footage.stores:
@@ -57,21 +58,10 @@ def segment_video(footage: Footage, settings: GraphSettings) -> Segments:
     return Segments((times / duration).astype(np.float32), clips, labels)
 
 
-class RecentSegments:
-    """`segment_video` with a memory, bounded in bytes since a video's size varies a hundredfold."""
-
-    def __init__(self, most_bytes: int) -> None:
-        self.free_bytes = most_bytes
-        self.kept: OrderedDict[tuple[Footage, GraphSettings], Segments] = OrderedDict()
-
-    def __call__(self, footage: Footage, settings: GraphSettings) -> Segments:
-        if (video := self.kept.pop((footage, settings), None)) is None:
-            video = segment_video(footage, settings)
-            self.free_bytes -= video.clips.nbytes
-        self.kept[footage, settings] = video
-        while self.free_bytes < 0:
-            self.free_bytes += self.kept.popitem(last=False)[1].clips.nbytes
-        return video
+def _read_clips(store: Mapping[str, Stream], video: str, edges: NDArray[np.float64]) -> NDArray[np.float32]:
+    """(T, K, D), between each segment's (T, K + 1) edges."""
+    parts = np.stack([edges[:, :-1], edges[:, 1:]], axis=-1)
+    return store[video].on_grid(parts.reshape(-1, 2)).reshape(*parts.shape[:2], -1)
 
 
 def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:

@@ -59,7 +59,7 @@ class VisaPlus(GraphModel):
     def after_step(self) -> None:
         # About the last tenth of training, however short: a fixed decay would freeze a run of few steps.
         self.steps += 1
-        follow(self.average, self.network, float(self.steps / (self.steps + 9)))
+        follow(self.average, self.network, self.steps / (self.steps + 9))
 
     def _curves(self, videos: Videos, examples: Sequence[QueryExample]) -> Curves:
         frames, sentences = videos.clips.mean(dim=2), self.tensor(_sentence_vectors(examples))

@@ -7,17 +7,19 @@ from momentgraph.device import pick_device
 from momentgraph.files import write_json
 from momentgraph.params.plan import Plan
 from momentgraph.params.sections import MODELS
-from momentgraph.stages.inputs import open_inputs
+from momentgraph.stages.inputs import open_inputs, within_memory
 from momentgraph.stages.scoring import score
 from momentgraph.training.folder import load_model
 
 
 def run(plan: Plan, name: str, seed: str) -> None:
     this, inputs = layout.Run(plan.name, name, int(seed)), open_inputs(plan, name)
-    model = load_model(this.model_folder, MODELS, inputs.provenance).to(pick_device())
-    result, predictions = score(plan, name, model, inputs)
+    figures = this.seed == plan.drawn_seed(name) and inputs.splits.tests and plan.model(name).figures
+    with within_memory(plan, name):
+        model = load_model(this.model_folder, MODELS, inputs.provenance).to(pick_device())
+        result, predictions = score(plan, name, model, inputs)
+        if figures:
+            resolve_name(figures)(inputs.task, model, inputs.splits.tests[0], this.details)
     write_json(this.metrics, result.metrics)
     write_json(this.predictions, predictions)
     write_json(this.result, result)
-    if (figures := plan.model(name).figures) and this.seed == plan.drawn_seed(name) and inputs.splits.tests:
-        resolve_name(figures)(inputs.task, model, inputs.splits.tests[0], this.details)

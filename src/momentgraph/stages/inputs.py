@@ -1,11 +1,13 @@
 """What the train and evaluate stages both read."""
 
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from momentgraph import layout
 from momentgraph.datasets.records import Dataset
+from momentgraph.device import naming_the_setting
 from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Role
 from momentgraph.features.store import StreamStore
@@ -15,6 +17,8 @@ from momentgraph.params.plan import Plan
 from momentgraph.splits.records import Splits
 from momentgraph.training.folder import Provenance
 from momentgraph.training.task import Task
+
+MEMORY_SETTINGS = ("batch_size", "max_segments")
 
 
 class Inputs(NamedTuple):
@@ -46,6 +50,14 @@ def input_paths(plan: Plan) -> list[Path]:
     whole = layout.annotations, layout.splits, layout.parses, layout.words
     by_role = [path(plan.name, role) for path in (layout.features, layout.text) for role in plan.roles]
     return [*(path(plan.name) for path in whole), *by_role]
+
+
+def within_memory(plan: Plan, model: str) -> AbstractContextManager[None]:
+    """Running out of memory in this block names the settings that govern it."""
+    values = plan.model(model).model_dump()
+    sizes = " or ".join(f"{name} (now {values[name]})" for name in MEMORY_SETTINGS if name in values)
+    remedies = [f"lower {sizes} under models.{model} in params.yaml"] * bool(sizes)
+    return naming_the_setting(", or ".join([*remedies, "set MOMENTGRAPH_DEVICE to a device with more"]))
 
 
 def _check_widths(plan: Plan, stores: dict[Role, StreamStore]) -> None:

@@ -2,8 +2,9 @@
 
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -27,9 +28,8 @@ class Checkpoint:
         self._due = 0.0
 
     def restore(self) -> Progress | None:
-        if not (self.path and _is_whole(self.path)):
+        if not (self.path and (state := load_whole(self.path))):
             return None
-        state = torch.load(self.path, weights_only=True)
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
         progress: Progress = state["progress"]
@@ -41,15 +41,24 @@ class Checkpoint:
         if not self.path or (started := time.monotonic()) < self._due:
             return
         state = {"model": self.model.state_dict(), "optimiser": self.optimiser.state_dict()}
-        with atomic(self.path) as scratch:
-            torch.save(state | {"progress": progress}, scratch)
+        keep(self.path, state | {"progress": progress})
         self._due = started + (time.monotonic() - started) / SAVING_SHARE
 
 
-def _is_whole(path: Path) -> bool:
-    """PyTorch writes checksums into its archive, but does not read them."""
+def keep(path: Path, state: dict[str, Any]) -> None:
+    """The cache may be pruned at any moment, which must cost no more than time."""
+    with suppress(FileNotFoundError), atomic(path) as scratch, scratch.open("wb") as file:
+        torch.save(state, file)
+
+
+def load_whole(path: Path) -> dict[str, Any] | None:
+    """What `keep` wrote, unless it is gone or damaged. It comes to the host, from any device."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.testzip() is None
+        with path.open("rb") as file:
+            if zipfile.ZipFile(file).testzip():  # PyTorch writes checksums, but does not read them
+                return None
+            file.seek(0)
+            state: dict[str, Any] = torch.load(file, map_location="cpu", weights_only=True)
+            return state
     except (OSError, zipfile.BadZipFile):
-        return False
+        return None

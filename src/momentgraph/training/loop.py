@@ -16,6 +16,7 @@ from momentgraph.splits.records import VALIDATION
 from momentgraph.training.checkpoint import Checkpoint, Progress
 from momentgraph.training.model import Example, Model, build_model
 from momentgraph.training.settings import ModelSettings, TrainingSettings
+from momentgraph.training.shelf import Shelf
 from momentgraph.training.task import Task
 
 Log = Callable[[dict[str, float]], None]
@@ -32,6 +33,8 @@ def train(
     """Build a model and fit it to a task's training and validation splits."""
     examples = task.training_examples()
     model = build_model(settings, task.widths, seed).to(pick_device())
+    if isinstance(settings, TrainingSettings):
+        model.shelf = Shelf.for_training(model.anchor.device)
     model.calibrate(examples)
     if isinstance(settings, TrainingSettings):
         fit(model, settings, examples, task.validate, seed, log, checkpoint)
@@ -61,6 +64,7 @@ def fit(
     saved = Checkpoint(checkpoint, model, optimiser)
     progress = saved.restore() or Progress(records=[], best_state={})
     records = progress["records"]
+    gauged = examples[:: max(len(examples) // min(GAUGED_EXAMPLES, model.most_untracked), 1)]
     for record in records:
         log(record)
     for epoch in track(range(len(records), settings.epochs), f"training {settings.name}"):
@@ -73,7 +77,7 @@ def fit(
         if not math.isfinite(sum(record.values())):
             raise InputError(f"{settings.name} diverged in epoch {epoch + 1}; lower its learning_rate")
         with torch.no_grad(), _precision(model, settings):
-            record |= model.eval().gauges(examples[:: max(len(examples) // GAUGED_EXAMPLES, 1)])
+            record |= model.eval().gauges(gauged)
             record["validation"] = validate(model)
         if all(record["validation"] > earlier["validation"] for earlier in records):
             progress["best_state"] = {key: value.clone() for key, value in model.state_dict().items()}

@@ -8,11 +8,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
-from momentgraph.training.settings import ModelSettings
+from momentgraph.device import to_device
+from momentgraph.training.settings import ModelSettings, TrainingSettings
+from momentgraph.training.shelf import Shelf
+from momentgraph.training.stored import Rows, StoredRows
 
 Example = TypeVar("Example")
 PREDICTION_BATCH = 32
+UNTRACKED_GAIN = 2  # how many examples fit without gradients, for each that fits with them
 
 
 class Model(nn.Module, Generic[Example]):
@@ -22,7 +27,10 @@ class Model(nn.Module, Generic[Example]):
 
     def __init__(self, settings: ModelSettings, widths: Mapping[str, int]) -> None:
         super().__init__()
-        self.widths = dict(widths)
+        self.widths, self.shelf = dict(widths), Shelf()
+        # So that lowering `batch_size` is the remedy wherever memory runs out.
+        size = settings.batch_size if isinstance(settings, TrainingSettings) else PREDICTION_BATCH
+        self.most_untracked = UNTRACKED_GAIN * size
         # Tells the device even of a model without parameters.
         self.register_buffer("anchor", torch.empty(0), persistent=False)
 
@@ -60,18 +68,27 @@ class Model(nn.Module, Generic[Example]):
         return [examples[start : start + size] for start in range(0, len(examples), size)]
 
     def prediction_batch(self, examples: Sequence[Example]) -> int:
-        return PREDICTION_BATCH
+        return min(PREDICTION_BATCH, self.most_untracked)
 
     def tensor(self, array: NDArray) -> Tensor:
-        return torch.from_numpy(array).to(self.anchor.device)
+        return to_device(torch.from_numpy(array), self.anchor.device)
 
-    def stack(self, arrays: Sequence[NDArray]) -> Tensor:
+    def stack(self, arrays: Sequence[NDArray | Rows]) -> Tensor:
         """One tensor on the model's device, with zeros padding every axis to the longest."""
-        shape = np.max([array.shape for array in arrays], axis=0).astype(int)
-        padded = np.zeros((len(arrays), *shape), arrays[0].dtype)
-        for row, array in zip(padded, arrays, strict=True):
-            row[tuple(map(slice, array.shape))] = array
-        return self.tensor(padded)
+        stored = [array for array in arrays if isinstance(array, StoredRows)]
+        if len(stored) == len(arrays):
+            return pad_sequence(
+                [self.shelf.fetch(own, self.anchor.device) for own in stored], batch_first=True
+            )
+        return self.tensor(padded([np.asarray(array) for array in arrays]))
+
+
+def padded(arrays: Sequence[NDArray]) -> NDArray:
+    shape = np.max([array.shape for array in arrays], axis=0).astype(int)
+    whole = np.zeros((len(arrays), *shape), arrays[0].dtype)
+    for row, array in zip(whole, arrays, strict=True):
+        row[tuple(map(slice, array.shape))] = array
+    return whole
 
 
 def build_model(settings: ModelSettings, widths: Mapping[str, int], seed: int = 0) -> Model[Any]:

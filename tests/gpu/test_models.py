@@ -1,0 +1,98 @@
+"""The train stage without its DVCLive curves, and the evaluate stage."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+
+from momentgraph import layout
+from momentgraph.device import pick_device
+from momentgraph.params.sections import MODELS
+from momentgraph.stages import evaluate
+from momentgraph.stages.fitting import checkpoint_path, fit_run
+from momentgraph.stages.inputs import open_inputs
+from momentgraph.training.folder import load_model, save_model
+from momentgraph.training.model import build_model
+from momentgraph.training.shelf import Shelf
+from tests.training.simulated_workspace import SMALL, contents, simulated_plan
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+PLENTY = 2**30
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.fixture(params=SMALL)
+def plan(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return simulated_plan(request.param, (5, 10, 14, 30) * 24)
+
+
+def train(plan, after_epoch=lambda: None):
+    """The model folder's bytes, and the curves."""
+    (run,), records = plan.runs, []
+    inputs = open_inputs(plan, run.model)
+    model = fit_run(plan, run, inputs.task, lambda record: records.append(record) or after_epoch())
+    assert model.anchor.is_cuda
+    save_model(run.model_folder, model, plan.model(run.model), run.seed, inputs.provenance)
+    checkpoint_path(plan, run).unlink()
+    return contents(run.model_folder), records
+
+
+def test_training_repeats_bit_for_bit_wherever_features_lie_and_after_a_kill(plan, monkeypatch):
+    def kill():
+        raise Killed
+
+    expected = train(plan)
+    assert train(plan) == expected
+    with pytest.raises(Killed):
+        train(plan, kill)
+    assert checkpoint_path(plan, plan.runs[0]).exists()
+    assert train(plan) == expected
+    for rooms in ((0, PLENTY), (20_000, 20_000), (0, 0)):
+        monkeypatch.setattr(Shelf, "for_training", lambda device, rooms=rooms: Shelf(*rooms))
+        assert train(plan) == expected
+
+
+def test_features_stay_on_the_gpu(plan):
+    (run,) = plan.runs
+    task = open_inputs(plan, run.model).task
+    model = fit_run(plan, run, task, lambda record: None)
+    assert {video.is_cuda for video in model.shelf._kept.values()} == {True}
+
+
+def test_losses_and_gradients_agree_with_the_cpu(plan):
+    """Without dropout and ASSL's mask, for which the two devices draw different numbers."""
+    settings, task = plan.model(plan.model_names[0]), open_inputs(plan, plan.model_names[0]).task
+    settings = settings.model_copy(update={"mask_rate": 1.0})
+    model, examples, sides = build_model(settings, task.widths).eval(), task.training_examples(), []
+    model.calibrate(examples)
+    for own in (deepcopy(model).to(pick_device()), model):
+        torch.manual_seed(0)
+        losses = torch.stack(list(own.losses(examples[:16]).values()))
+        losses.sum().backward()
+        gradients = [weight.grad.flatten() for weight in own.parameters() if weight.grad is not None]
+        sides.append((losses.detach().cpu(), torch.cat(gradients).cpu()))
+    (losses, gradients), (expected_losses, expected_gradients) = sides
+    torch.testing.assert_close(losses, expected_losses, rtol=1e-3, atol=1e-4)
+    assert (gradients - expected_gradients).norm() <= 0.02 * expected_gradients.norm()
+
+
+def test_evaluation_repeats_bit_for_bit_and_agrees_with_the_cpu(plan):
+    (run,), _ = plan.runs, train(plan)
+    written = []
+    for _ in range(2):
+        evaluate.run(plan, run.model, "0")
+        written.append(contents(layout.SCORES))
+    assert written[0] == written[1] != {}
+    inputs = open_inputs(plan, run.model)
+    examples = list(inputs.task.examples("test").values())
+    model = load_model(run.model_folder, MODELS, inputs.provenance)
+    answers = model.predict(examples), model.to(pick_device()).predict(examples)
+    if plan.task == "grounding":  # the least likely spans are near ties, which rounding may reorder
+        answers = [[answer[0] for answer in side] for side in answers]
+    assert np.isclose(*map(np.concatenate, answers), atol=1e-3).mean() >= 0.95
