@@ -36,7 +36,7 @@ WORKBOOK = Limit(1 * GB, "bytes")
 SENTENCE = Limit(2_000, "characters")
 NAME = Limit(500, "characters")
 CLASSES = Limit(5_000, "classes")
-LABELS = Limit(100_000, "labels")
+LABELS = Limit(30_000, "labels")
 QUESTIONS = Limit(10_000, "sentences")
 
 ARRAY = Limit(4 * GB, "bytes")

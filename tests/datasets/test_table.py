@@ -1,5 +1,6 @@
 import pytest
 
+from momentgraph.cli.splits import _describe
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.datasets.records import Clip, Event
 from momentgraph.datasets.table import read_table, table_task
@@ -100,7 +101,7 @@ def test_prepare_lists_every_problem_at_once(table, tmp_path):
         "a.csv row 3: span 2 to 1 s does not end after it starts; dropped",
         "a.csv row 4: span 4 to 5 s lies outside good; dropped",
         "absent has no file",
-        "empty.mp4 cannot be decoded: Invalid data found when processing input",
+        "empty.mp4 cannot be decoded: the file is empty",
         "silent.mp4 has no sound",
         "twin could be x/twin.mp4 or y/twin.mp4",
     ]
@@ -147,3 +148,17 @@ def test_every_spelling_of_a_file_is_one_clip(table, tmp_path):
     rows = "7,0,1,dog\nDAY/007,1,2,cat\nC:\\Users\\me\\videos\\day\\007.mp4,2,3,Dog."
     (clip,) = prepare_dataset([table(f"video,start,end,label\n{rows}")], tmp_path / "videos", "events").clips
     assert clip.events == (Event("dog", (0, 1)), Event("cat", (1, 2)), Event("dog", (2, 3)))
+
+
+def test_bad_spans_are_clipped_or_dropped_by_their_own_rows_and_counted(table, capsys):
+    rows = ["1,5", "2,1", "3,3", "0,1"]
+    text = "video,start,end,sentence,duration\n" + "".join(f"a,{span},hop,3.5\n" for span in rows)
+    dataset = prepare_dataset([table(text)], None, "grounding")
+    assert dataset.queries[0].spans == ((0, 1), (1, 3.5))
+    assert dataset.problems == (
+        "a.csv row 2: span 1 to 5 s reaches outside a; clipped to 1 to 3.5 s",
+        "a.csv row 3: span 2 to 1 s does not end after it starts; dropped",
+        "a.csv row 4: span 3 to 3 s does not end after it starts; dropped",
+    )
+    _describe(dataset)
+    assert "Dropped 2 bad rows and clipped 1 spans" in capsys.readouterr().err

@@ -1,16 +1,23 @@
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import spacy
 
 from momentgraph.errors import InputError
+from momentgraph.features.text_table import TextTable
 from momentgraph.files import read_json, write_json
+from momentgraph.grounding.examples import Lexicon, needed_words
+from momentgraph.grounding.settings import VisaSettings
 from momentgraph.language import spacy_models
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_models import MEDIUM, model_folder
 from momentgraph.language.spacy_parser import analyse
+from momentgraph.training.model import build_model
+from tests.support.examples import WIDTH, WIDTHS, WORDS, queries
 
 
 def parse(*sentences):
@@ -112,3 +119,14 @@ def test_a_failed_download_leaves_nothing_and_names_the_remedy(monkeypatch, tmp_
     with pytest.raises(InputError, match=r"no connection.*copy the model's folder"):
         model_folder(MEDIUM)
     assert not list((tmp_path / "spacy").iterdir())
+
+
+def test_sentences_without_a_full_verb_give_a_finite_loss_and_are_counted(capsys):
+    parses = parse("the door is open", "a man in a red hat")
+    assert "1 of 2 sentences have no verb" in capsys.readouterr().err
+    words = needed_words(parses, WORDS)
+    vectors = np.random.default_rng(0).normal(size=(len(words), WIDTH)).astype(np.float32)
+    lexicon = Lexicon(TextTable(words, vectors), {"actions": WORDS, "objects": WORDS})
+    examples = [replace(queries([8])[0], parse=own, lexicon=lexicon) for own in parses]
+    losses = build_model(VisaSettings(width=16), WIDTHS).losses(examples)
+    assert 0 < sum(losses.values()).item() < np.inf

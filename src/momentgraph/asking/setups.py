@@ -44,14 +44,13 @@ class Setup:
 def from_folder(folder: Path, copies: Sequence[str], trusted: Sequence[str]) -> Setup:
     card, settings = read_card(folder, MODELS)
     recipe, known = Recipe(folder, card, copies, trusted), card.circumstances
-    roles = set(card.provenance.features)
-    needed, read = ({"visual", "audio"}.intersection(settings.inputs), set(settings.inputs))
+    read = set(settings.inputs)
     try:
-        if not needed <= roles <= read or ("words" in read) != bool(card.provenance.language):
-            raise ValueError
         extractors = recipe.extractors()
         language = (recipe.parser(), recipe.word_vectors()) if card.provenance.language else (None, None)
-        if settings.objections(extractors):
+        # Detectors are optional.
+        has_roles = read & {"visual", "audio"} <= set(extractors) <= read
+        if not has_roles or ("words" in read) != any(language) or settings.objections(extractors):
             raise ValueError
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{folder / CARD} is damaged: it does not say what {settings.name} reads") from None

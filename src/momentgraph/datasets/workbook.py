@@ -16,6 +16,8 @@ from momentgraph import limits
 from momentgraph.datasets.times import HOURS_AND_MINUTES
 from momentgraph.errors import InputError
 
+ROW_END = b"</row>"
+
 
 class StoredCells(WorkSheetParser):
     """openpyxl's public readers make every cell of a sheet's rectangle, which two cells can make huge."""
@@ -56,8 +58,10 @@ def _count_rows(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         for member in archive.infolist():
             with archive.open(member) as content:
-                while block := content.read(limits.MB):
-                    rows += block.count(b"</row>")
+                block = b""
+                while more := content.read(limits.MB):
+                    block = block[1 - len(ROW_END) :] + more
+                    rows += block.count(ROW_END)
                     limits.ROWS.check(rows, path)
 
 
