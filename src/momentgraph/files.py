@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from platformdirs import user_cache_path
 from pydantic import TypeAdapter
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json, to_jsonable_python
 
 from momentgraph.errors import InputError
 
@@ -73,7 +73,7 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: object) -> None:
     """Write plain values, dataclasses or settings."""
-    write_text(path, json.dumps(to_jsonable_python(value), indent=1, ensure_ascii=False) + "\n")
+    write_text(path, to_json(value, indent=1).decode() + "\n")
 
 
 def read_json(path: Path, kind: type[Record]) -> Record:

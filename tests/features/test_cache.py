@@ -89,7 +89,8 @@ def test_a_video_that_changes_while_it_is_read_is_not_kept(videos, settings):
 def test_a_video_that_has_gone_is_listed(videos, settings):
     videos["1"].path.unlink()
     outcome = Extraction(settings, "visual").encode(videos)
-    assert (outcome.encoded, outcome.failed) == (3, {"1": "cannot be read: No such file or directory"})
+    assert (outcome.encoded, list(outcome.failed)) == (3, ["1"])
+    assert outcome.failed["1"].endswith("No such file or directory")
 
 
 def test_runs_that_share_a_cache_give_a_lone_run_s_bytes(videos, settings, tmp_path, empty_cache):

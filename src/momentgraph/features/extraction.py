@@ -45,22 +45,21 @@ class Extraction:
 
     def encode(self, videos: Mapping[str, Source]) -> Outcome:
         """Fill the cache. Files with the same content are encoded once."""
-        contents = {video: _content(videos[video]) for video in sorted(videos)}
-        reasons: dict[object, str] = {c: str(c) for c in contents.values() if isinstance(c, MediaError)}
-        files = {content: videos[video] for video, content in contents.items() if isinstance(content, str)}
+        contents = {video: videos[video].content() for video in sorted(videos)}
+        files = {content: videos[video] for video, content in contents.items()}
         absent = {source: content for content, source in files.items() if self.cache.get(content) is None}
-        started, encoded, self.local.waited_seconds = time.perf_counter(), 0, 0.0
+        reasons, started, self.local.waited_seconds = {}, time.perf_counter(), 0.0
         results = track(self.runner.encode(absent), f"{self.settings.name} {self.role}", len(absent))
         for source, result in results if absent else ():
-            if _content(source) != absent[source]:  # as when a download or a copy is still going on
+            if source.content() != absent[source]:  # as when a download or a copy is still going on
                 result = MediaError("changed while it was read")
             if isinstance(result, MediaError):
                 reasons[absent[source]] = str(result)
             else:
                 self.cache.put(absent[source], result.arrays())
-                encoded += 1
         failed = {video: reasons[content] for video, content in contents.items() if content in reasons}
         waiting = self.local.waited_seconds / (time.perf_counter() - started) if absent else 0.0
+        encoded = len(absent) - len(reasons)
         return Outcome(encoded, len(videos) - len(failed) - encoded, failed, waiting)
 
     def streams(self, videos: Mapping[str, Source]) -> Iterator[tuple[str, Stream]]:
@@ -103,12 +102,3 @@ class Extraction:
         for video, reason in outcome.failed.items():
             console.print(f"  {videos[video].path} {reason}")
         return outcome
-
-
-def _content(source: Source) -> str | MediaError:
-    try:
-        return source.content()
-    except OSError as error:
-        if error.filename is None or not Path(error.filename).is_relative_to(source.path):
-            raise  # the cache's fault, such as a full disk
-        return MediaError(f"cannot be read: {error.strerror}")

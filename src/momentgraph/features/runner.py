@@ -69,11 +69,12 @@ class _Ahead:
         self._thread.join()
 
 
-def _side_by_side(sources: Iterable[Source], encoder: Encoder) -> Generator[tuple[Source, _Ahead]]:
+def _side_by_side(sources: Collection[Source], encoder: Encoder) -> Generator[tuple[Source, _Ahead]]:
     """Keep the next few videos decoding, and hand them over in order."""
     tower, step = encoder.tower, encoder.settings.step_seconds
     room = max(2, PICTURES_AHEAD // getattr(tower.reads, "count", 1))
-    started = ((source, _Ahead(prepared_rows(source, tower, step), room)) for source in sources)
+    threads = max(1, torch.get_num_threads() // max(len(sources), 1))  # cores that no other video takes
+    started = ((source, _Ahead(prepared_rows(source, tower, step, threads), room)) for source in sources)
     running = deque(islice(started, worker_count()))
     try:
         while running:

@@ -1,8 +1,10 @@
 """Encoding videos on a pool's workers. Their streams come back, so they need not share the cache."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from momentgraph.cluster import Pool
 from momentgraph.errors import InputError
@@ -26,6 +28,7 @@ class Share:
     role: Role
     code: dict[str, str]
     sources: tuple[Source, ...] = ()
+    present: tuple[Path, ...] = ()  # those of their files that the caller sees
 
     def __str__(self) -> str:
         return ", ".join(str(source.path) for source in self.sources) or f"loading {self.settings.name}"
@@ -54,13 +57,14 @@ class SpreadRunner:
 
     def _shares(self, sources: Collection[Source]) -> Iterator[Share]:
         most = min(SHARE_VIDEOS, len(sources) // (SHARES_PER_WORKER * self.pool.size))
-        share, size = [], 0
+        share, sizes = [], {}
         for count, source in enumerate(sources, 1):
             share.append(source)
-            size += source.path.stat().st_size
-            if len(share) >= most or size >= SHARE_BYTES or count == len(sources):
-                yield replace(self.blank, sources=tuple(share))
-                share, size = [], 0
+            with suppress(OSError):  # the decoder will say why
+                sizes[source.path] = source.path.stat().st_size
+            if len(share) >= most or sum(sizes.values()) >= SHARE_BYTES or count == len(sources):
+                yield replace(self.blank, sources=tuple(share), present=tuple(sizes))
+                share, sizes = [], {}
 
 
 def _code(settings: ModelSource) -> dict[str, str]:
@@ -70,7 +74,7 @@ def _code(settings: ModelSource) -> dict[str, str]:
 def _encode_share(share: Share) -> tuple[str, list[Encoded]]:
     if _code(share.settings) != share.code:
         raise InputError("a worker runs other code than this command; install the same, and restart it")
-    if unseen := [source.path for source in share.sources if not source.path.exists()]:
+    if unseen := [path for path in share.present if not path.exists()]:
         raise InputError(f"a worker does not see {unseen[0]}; the cluster needs a shared file system")
     name = digest([share.settings.identity(share.role), share.settings.precision, share.role])
     if name not in _loaded:
