@@ -2,8 +2,10 @@ PYTHON ?= python3
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 export DVC_NO_ANALYTICS := 1
+# As pip does. Where Python may not write bytecode, every stage would otherwise compile PyTorch anew.
+export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo tables install test test-gpu lint pins
+.PHONY: demo tables install test test-gpu benchmark lint pins
 
 demo: install  ## Both tasks, from generated videos to the tables in data/report
 	@git rev-parse --git-dir >/dev/null 2>&1 || .venv/bin/dvc config --local core.no_scm true
@@ -17,11 +19,15 @@ tables: install  ## Every model and ablation of one task, with three seeds. It s
 install: .venv/installed
 
 test: .venv/installed-for-tests
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Installs nothing, so that it runs offline: in .venv if there is one, or else in the active Python.
 test-gpu:
 	PYTHONPATH="src:$$PYTHONPATH" $(PYTHON) -m pytest tests/gpu
+
+# The same. It rewrites the table in docs/speed.md.
+benchmark:
+	PYTHONPATH="src:$$PYTHONPATH" $(PYTHON) -m benchmarks.speed
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check
