@@ -6,7 +6,7 @@ import torchaudio
 from momentgraph.errors import MediaError
 from momentgraph.media.resample import Resampler
 from momentgraph.media.sound import read_windows
-from tests.support.media import grey, tone, write_media
+from tests.support.media import grey, remux, tone, write_media
 
 
 def seconds_of(path, count, **options):
@@ -24,7 +24,7 @@ def test_resampling_in_pieces_equals_torchaudio_on_the_whole(rate):
 
 @pytest.mark.parametrize(
     ("codec", "rate", "channels"),
-    [("aac", 8000, 1), ("aac", 48000, 6), ("ac3", 44100, 2), ("libopus", 48000, 2)],
+    [("aac", 8000, 1), ("aac", 48000, 6), ("ac3", 44100, 2), ("libmp3lame", 48000, 1), ("libopus", 48000, 2)],
 )
 def test_any_codec_rate_and_layout_gives_the_same_tone(tmp_path, codec, rate, channels):
     path = write_media(
@@ -51,3 +51,12 @@ def test_channels_are_averaged_unless_the_first_is_asked_for(tmp_path):
 def test_a_silent_film_says_so(tmp_path):
     with pytest.raises(MediaError, match="has no sound"):
         seconds_of(write_media(tmp_path / "a.mp4", [grey(9)]), 1)
+
+
+def test_of_several_tracks_the_default_one_is_heard(tmp_path):
+    tracks = [write_media(tmp_path / f"{hertz}.m4a", sound=tone(1, hertz)) for hertz in (300, 700)]
+    path = remux(tracks, tmp_path / "a.mp4")
+    assert np.abs(np.fft.rfft(seconds_of(path, 1)[0])).argmax() == 300
+    # The lowest bit of a track header's flags marks it as the default.
+    path.write_bytes(path.read_bytes().replace(b"tkhd\0\0\0\3", b"tkhd\0\0\0\2", 1))
+    assert np.abs(np.fft.rfft(seconds_of(path, 1)[0])).argmax() == 700

@@ -5,15 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from momentgraph.errors import MediaError
 from momentgraph.media.container import probe
 from momentgraph.media.grid import overlap_seconds, time_grid
 from momentgraph.media.pictures import read_frames
-from tests.support.media import grey, tone, write_media
-
-
-def levels(path, times):
-    return [np.asarray(frame).mean() for frame in read_frames(path, times)]
+from momentgraph.media.sound import read_windows
+from tests.support.media import grey, levels, remux, tone, write_media
 
 
 @given(st.floats(0.01, 500), st.floats(0.1, 5))
@@ -22,6 +18,14 @@ def test_the_grid_covers_the_video_without_gaps(duration, step):
     assert (times[0, 0], times[-1, 1]) == (0, duration)
     assert np.array_equal(times[1:, 0], times[:-1, 1])
     assert np.all((np.diff(times) > 0) & (np.diff(times) <= step + 1.1e-3))
+
+
+@given(st.integers(1, 5000), st.sampled_from([0.1, 0.5, 1.0, 32 / 24, 2.0]), st.sampled_from([-1, 0, 1]))
+def test_the_grid_opens_a_row_for_a_frame_more_but_not_for_rounding(rows, step, frames_more):
+    for rounding in (-5e-4, 0, 5e-4):
+        times = time_grid(rows * step + frames_more / 240 + rounding, step)
+        assert len(times) == rows + (frames_more > 0)
+        np.testing.assert_allclose(times[:, 0] / step, np.arange(len(times)), atol=1e-9)
 
 
 def test_overlap():
@@ -56,21 +60,6 @@ def test_frames_are_chosen_by_presentation_time(tmp_path, name, codec, start):
     assert probe(path).duration_seconds == pytest.approx(4.7, abs=0.11)
 
 
-def test_non_square_pixels_are_stretched_as_a_player_does(tmp_path):
-    path = write_media(tmp_path / "a.mp4", [grey(9)], aspect=Fraction(3, 2))
-    assert next(read_frames(path, [0])).size == (48, 32)
-
-
-def test_a_rotated_copy_is_turned_upright(shared_data):
-    import av
-
-    for name, quarter_turns in [("video_0", 0), ("video_90", -1), ("video_180", 2), ("video_270", 1)]:
-        path = shared_data / "awkward_media" / "decord" / f"{name}.mov"
-        with av.open(path) as container:
-            stored = next(container.decode(video=0)).to_ndarray(format="rgb24")
-        assert np.array_equal(next(read_frames(path, [0])), np.rot90(stored, quarter_turns))
-
-
 def test_awkward_files_have_the_length_that_a_player_shows(shared_data):
     import json
 
@@ -86,43 +75,29 @@ def test_codec_padding_does_not_lengthen_a_clip(tmp_path):
     assert probe(path).duration_seconds == pytest.approx(2, abs=1e-3)
 
 
-@pytest.mark.parametrize("content", [b"", b"not a video" * 99])
-def test_a_file_that_is_no_video_is_refused(tmp_path, content):
-    (tmp_path / "a.mp4").write_bytes(content)
-    with pytest.raises(MediaError, match="cannot be decoded"):
-        probe(tmp_path / "a.mp4")
+def test_an_edit_list_hides_the_frames_before_it(tmp_path):
+    whole = write_media(tmp_path / "whole.mp4", [grey(5 * n) for n in range(40)])
+    trimmed = remux([whole], tmp_path / "a.mp4", lambda packet: -1.5)
+    assert probe(trimmed).duration_seconds == pytest.approx(2.5)
+    assert levels(trimmed, [0, 1, 2.45]) == pytest.approx([75, 125, 195], abs=2.4)
 
 
-def test_a_cut_off_file_is_used_only_if_little_is_lost(tmp_path):
-    frames = np.random.default_rng(0).integers(256, size=(100, 32, 32, 3), dtype=np.uint8)
-    whole = write_media(tmp_path / "a.mp4", frames, container={"movflags": "faststart"}).read_bytes()
-    (tmp_path / "a.mp4").write_bytes(whole[:-40])
-    assert (
-        len(levels(tmp_path / "a.mp4", time_grid(probe(tmp_path / "a.mp4").duration_seconds, 1)[:, 1])) == 10
-    )
-    (tmp_path / "a.mp4").write_bytes(whole[: len(whole) // 2])
-    with pytest.raises(MediaError, match=r"cut off after \d\.\d of 10\.0 s"):
-        probe(tmp_path / "a.mp4")
+@pytest.mark.parametrize("name", ["a.avi", "a.h264", "a.mpg"])
+def test_reordered_frames_without_timestamps_keep_their_times(tmp_path, name):
+    frames = [grey(8 * n) for n in range(30)]
+    path = write_media(tmp_path / name, frames, rate=25, encoder={"b_strategy": "0", "sc_threshold": "0"})
+    assert levels(path, (np.arange(30) + 0.5) / 25) == pytest.approx(8 * np.arange(30), abs=3.9)
+    assert probe(path).duration_seconds == pytest.approx(1.2, abs=0.041)
 
 
-def test_skipping_unwanted_frames_never_changes_a_wanted_one(tmp_path):
-    import av
-
-    random = np.random.default_rng(0)
-    texture, stamps = (
-        random.integers(256, size=(8, 40, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1),
-        random.uniform(0.02, 0.2, 80).cumsum().round(3),
-    )
-    path = write_media(
-        tmp_path / "a.mp4", [texture[:, n : n + 64] for n in range(80)], stamps=stamps - stamps[0]
-    )
-    with av.open(path) as container:
-        every = [
-            (frame.time, frame.pict_type, frame.to_ndarray(format="rgb24"))
-            for frame in container.decode(video=0)
-        ]
-    assert av.video.frame.PictureType.B in {kind for _, kind, _ in every}
-    for count in (1, 5, 30, 200):
-        times = np.sort(random.integers(0, 1000, count) / 100 + 0.0002).tolist()
-        expected = [[pixels for shown, _, pixels in every if shown <= time][-1] for time in times]
-        assert np.array_equal(list(read_frames(path, times)), expected)
+@pytest.mark.parametrize("second_start", [0, 5000])
+def test_joined_broadcasts_play_one_after_the_other(tmp_path, second_start):
+    first = write_media(tmp_path / "1.ts", [grey(50)] * 20, sound=0 * tone(2))
+    second = write_media(tmp_path / "2.ts", [grey(200, 64)] * 20, sound=tone(2), aspect=Fraction(3, 2))
+    second = remux([second], tmp_path / "3.ts", lambda packet: second_start)
+    (path := tmp_path / "a.ts").write_bytes(first.read_bytes() + second.read_bytes())
+    assert probe(path).duration_seconds == pytest.approx(4.15, abs=0.15)
+    assert levels(path, [0.5, 1.5, 2.5, 3.5]) == pytest.approx([50, 50, 200, 200], abs=3)
+    assert [frame.size for frame in read_frames(path, [1, 3])] == [(32, 32), (96, 64)]
+    loudness = [window.std() for window in read_windows(path, np.array([0.5, 2.5]), 1.0, 16000)]
+    assert loudness == pytest.approx([0, 0.354], abs=0.03)

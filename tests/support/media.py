@@ -1,9 +1,12 @@
 """Small media files whose content tells the time."""
 
+from contextlib import ExitStack
 from fractions import Fraction
 
 import av
 import numpy as np
+
+from momentgraph.media.pictures import read_frames
 
 
 def write_media(path, frames=(), *, rate=10, stamps=None, sound=None, sound_start=0.0, **options):
@@ -12,11 +15,16 @@ def write_media(path, frames=(), *, rate=10, stamps=None, sound=None, sound_star
     with av.open(path, "w", options=options.get("container", {})) as container:
         if len(frames):
             video = container.add_stream(
-                options.get("codec", "libx264"), Fraction(rate).limit_denominator(1001)
+                options.get("codec", "libx264"),
+                Fraction(rate).limit_denominator(1001),
+                options.get("encoder", {}),
             )
             video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
             if stamps is not None:
                 video.codec_context.time_base = Fraction(1, 1000)
+            video.codec_context.pix_fmt = options.get("pixels", "yuv420p")
+            if "turn" in options:
+                video.set_display_rotation(*options["turn"])
             if "aspect" in options:
                 video.codec_context.sample_aspect_ratio = options["aspect"]
         if sound is not None:
@@ -62,3 +70,24 @@ def noise_clip(path, seconds, seed, *, sound=True):
         0.1 * random.normal(size=(1, 16000 * seconds)) + tone(seconds, 200 + 50 * seed) if sound else None
     )
     return write_media(path, frames, rate=2, sound=samples)
+
+
+def remux(sources, path, shift=lambda packet: 0, **options):
+    """Copy every stream of some files into one, moving each packet by `shift(packet)` seconds."""
+    with ExitStack() as stack:
+        output = stack.enter_context(av.open(path, "w", options=options))
+        inputs = [stack.enter_context(av.open(source)) for source in sources]
+        copies = [[output.add_stream_from_template(stream) for stream in file.streams] for file in inputs]
+        for file, streams in zip(inputs, copies, strict=True):
+            for packet in file.demux():
+                if packet.size:
+                    ticks = round(shift(packet) / packet.time_base)
+                    packet.pts, packet.dts = packet.pts + ticks, packet.dts + ticks
+                    packet.stream = streams[packet.stream_index]
+                    output.mux(packet)
+    return path
+
+
+def levels(path, times):
+    """The mean level of the picture at each time."""
+    return [np.asarray(frame).mean() for frame in read_frames(path, times)]

@@ -13,6 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from momentgraph.errors import MediaError
+from momentgraph.media.boxes import check_frame_counts
 from momentgraph.media.limits import MAX_PIXELS, check_duration, check_frame_size
 from momentgraph.media.splices import join_splices
 
@@ -26,6 +27,7 @@ GUARDS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels
 TOLERATED_LOSS_SECONDS = 1.0
 # Audio codecs fill their last packet with silence, which the header rightly leaves out.
 CODEC_PADDING_SECONDS = 0.15
+UNKNOWN_AVI_FRAMES = 1 << 30  # what a recorder writes that cannot go back to the header
 
 
 @dataclass(frozen=True)
@@ -37,26 +39,31 @@ class MediaInfo:
 
 
 @contextmanager
-def open_media(path: Path, **options: str) -> Iterator[InputContainer]:
+def open_media(path: Path) -> Iterator[InputContainer]:
     """Whatever goes wrong inside the block is that file's failure, and becomes a MediaError."""
     try:
-        with _open(path, options) as container:
+        with _open(path) as container:
             yield container
     except MediaError:
         raise
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        raise MediaError(
-            f"cannot be {'read' if isinstance(error, OSError) else 'decoded'}: {reason}"
-        ) from None
+        raise MediaError(f"cannot be decoded: {reason}") from None
 
 
-def _open(path: Path, options: dict[str, str]) -> InputContainer:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise MediaError("is not a file")
-    if not status.st_size:
+def _open(path: Path) -> InputContainer:
+    try:
+        if not stat.S_ISREG((status := path.stat()).st_mode):
+            raise MediaError("is not a file")
+        with path.open("rb") as file:
+            head = file.read(8)
+            check_frame_counts(file, status.st_size)
+    except OSError as error:
+        raise MediaError(f"cannot be read: {error.strerror}") from None
+    if not head:
         raise MediaError("cannot be decoded: the file is empty")
+    # Most of the cost of opening is a trial of the decoders, which MP4's tables make needless.
+    options = {"codec_whitelist": "none"} if head[4:] == b"ftyp" else {}
     try:
         # An absolute path, so that a name such as "concat:a.mp4" is never read as a protocol.
         return av.open(path.absolute(), "r", options=GUARDS | options)
@@ -96,40 +103,42 @@ def demux(container: InputContainer, *streams: Stream) -> Iterator[av.Packet]:
 
 def probe(path: Path) -> MediaInfo:
     """Measure a file by its packets, since headers omit or overstate the length."""
-    # Most of the cost of opening is a trial of the decoders, which MP4's tables make needless.
-    with open_media(path, codec_whitelist="none") as container:
-        if _is_mp4(container):
-            return _measure(container)
     with open_media(path) as container:
-        return _measure(container)
-
-
-def _measure(container: InputContainer) -> MediaInfo:
-    picture, played, origin = picture_stream(container), _played(container), start_seconds(container)
-    promised = (
-        0.0 if container.duration_estimation_method == "bitrate" else (container.duration or 0) / av.time_base
-    )
-    check_duration(promised, "header")
-    if picture and picture.codec_context:
-        check_frame_size(picture.codec_context.width, picture.codec_context.height)
-    if not played:
-        raise MediaError("holds neither picture nor sound")
-    ends = _end_seconds(container)
-    duration = max(ends[stream.index] for stream in played) - origin
-    if duration <= 0:
-        raise MediaError("holds neither picture nor sound")
-    if _is_mp4(container):
-        lengths = [(ends[s.index] - _seconds(s, s.start_time), _seconds(s, s.duration)) for s in played]
-    else:
-        # Subtitles and further tracks count towards the header's length, which may include a late start.
-        lengths = [(max(ends.values()) - min(origin, 0), promised)]
-    held, whole = min(lengths, key=lambda pair: pair[0] - pair[1])
-    if whole - held > TOLERATED_LOSS_SECONDS:
+        picture, played = picture_stream(container), _played(container)
+        is_guessed = container.duration_estimation_method == "bitrate"
+        promised = 0.0 if is_guessed else (container.duration or 0) / av.time_base
+        check_duration(promised, "header")
+        if picture and picture.codec_context:
+            check_frame_size(picture.codec_context.width, picture.codec_context.height)
+        ends = _end_seconds(container) if played else {}
+        duration = max((ends[stream.index] - start_seconds(container) for stream in played), default=0)
+        if duration <= 0:
+            raise MediaError("holds neither picture nor sound")
+        held, whole = min(_lengths(container, ends), key=lambda pair: pair[0] - pair[1], default=(0, 0))
+        has_sound = bool(container.streams.audio)
+    if (missing := max(whole - held, 0.0)) > TOLERATED_LOSS_SECONDS:
         raise MediaError(f"is cut off after {max(held, 0):.1f} of {whole:.1f} s")
     if promised and 0 < duration - promised < CODEC_PADDING_SECONDS:
         duration = promised
-    has_sound = bool(container.streams.audio)
-    return MediaInfo(round(duration, 6), picture is not None, has_sound, round(max(whole - held, 0.0), 3))
+    # A header may also count the padding.
+    missing = round(missing, 3) if missing > CODEC_PADDING_SECONDS else 0.0
+    return MediaInfo(round(duration, 6), picture is not None, has_sound, missing)
+
+
+def _lengths(container: InputContainer, ends: dict[int, float]) -> list[tuple[float, float]]:
+    """Seconds that are there, and seconds that the header promises, for each promise that it makes."""
+    if container.format.name.startswith("mov"):
+        return [
+            (ends[s.index] - _seconds(s, s.start_time), _seconds(s, s.duration)) for s in _played(container)
+        ]
+    if container.format.name == "avi":
+        # FFmpeg shrinks the duration to suit the file's size, but keeps the count of frames.
+        counted = (s for s in container.streams.video if s.frames < UNKNOWN_AVI_FRAMES)
+        return [(ends[s.index], _seconds(s, s.frames)) for s in counted]
+    if container.duration_estimation_method != "stream":
+        return []
+    # Subtitles and further tracks count towards this length, and so may a late start.
+    return [(max(ends.values()) - min(start_seconds(container), 0), (container.duration or 0) / av.time_base)]
 
 
 def _end_seconds(container: InputContainer) -> dict[int, float]:
@@ -153,10 +162,6 @@ def _played(container: InputContainer) -> list[Stream]:
 
 def _seconds(stream: Stream, ticks: int | None) -> float:
     return (ticks or 0) * float(stream.time_base or 0)
-
-
-def _is_mp4(container: InputContainer) -> bool:
-    return container.format.name.startswith("mov")
 
 
 def decode(packets: Iterable[av.Packet]) -> Iterator[Any]:

@@ -6,7 +6,7 @@ MAX_HOURS = 72
 MAX_PIXELS = 8192 * 8192
 # Models scale the short side up, so a sliver would become a huge picture.
 MAX_ASPECT = 32
-MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 1000, 768_000
+MIN_SAMPLE_RATE, MAX_SAMPLE_RATE = 1000, 384_000
 
 
 def check_duration(seconds: float, evidence: str) -> None:

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from momentgraph.errors import MediaError
 from momentgraph.media.container import decode, demux, open_media, picture_stream, start_seconds
-from momentgraph.media.limits import check_frame_size
+from momentgraph.media.limits import MAX_PIXELS, check_frame_size
 from momentgraph.media.screen import Screen
 from momentgraph.media.skipping import Irregular, wanted_frames
 from momentgraph.media.source import frame_files
@@ -51,7 +51,7 @@ def read_key_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]
         for stamp in _stamps(container, stream, times):
             container.seek(int(stamp), stream=stream)
             if frame := next(decode(container.demux(stream)), None):
-                screen.note_aspect()
+                screen.note_aspect(frame)
                 yield screen.show(frame)
 
 
@@ -86,6 +86,7 @@ def _open_picture(path: Path, threads: int) -> Iterator[tuple[InputContainer, av
             raise MediaError("has its picture in a codec that FFmpeg cannot decode")
         check_frame_size(decoder.width, decoder.height)
         decoder.thread_type, decoder.thread_count = "FRAME", threads
+        decoder.options = {"max_pixels": str(MAX_PIXELS)}
         yield container, stream
 
 
@@ -113,23 +114,25 @@ def _on_screen(
     frames: Iterator[av.VideoFrame], stream: av.VideoStream, stamps: Sequence[float]
 ) -> Iterator[Image.Image]:
     screen = Screen(stream)
-    timed = _timed(frames, stream)
+    timed = _timed(frames, stream, screen)
     if (upcoming := next(timed, None)) is None:
         raise MediaError("has no frame that decodes")
     shown, image = upcoming[1], None
     for stamp in stamps:
         while upcoming and upcoming[0] <= stamp:
-            screen.note_aspect()
             shown, image, upcoming = upcoming[1], None, next(timed, None)
         image = image or screen.show(shown)
         yield image
 
 
-def _timed(frames: Iterator[av.VideoFrame], stream: av.VideoStream) -> Iterator[tuple[float, av.VideoFrame]]:
+def _timed(
+    frames: Iterator[av.VideoFrame], stream: av.VideoStream, screen: Screen
+) -> Iterator[tuple[float, av.VideoFrame]]:
     """Each frame with its timestamp. One that has none follows the frame before it."""
     period = 1 / float((stream.guessed_rate or 25) * stream.time_base)
     following: float = stream.start_time or 0
     for frame in frames:
         stamp = next(stamp for stamp in (frame.pts, frame.dts, following) if stamp is not None)
         following = stamp + (frame.duration or period)
+        screen.note_aspect(frame)
         yield stamp, frame

@@ -6,7 +6,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorPrimaries, ColorTrc
 from numpy.typing import NDArray
-from PIL import Image, ImageFilter
+from PIL import ImageFilter
 
 # Ordinary white lies at 100 cd/m2 in some HDR footage and at 203 (ITU-R BT.2408) in the rest.
 WHITE_NITS = 160.0
@@ -19,12 +19,12 @@ BT2020_TO_BT709 = np.array(
 TABLE_SIDE = 52  # every fifth of the 256 levels
 
 
-def as_standard_range(image: Image.Image, frame: av.VideoFrame) -> Image.Image:
-    """`image` holds the frame's own RGB values."""
+def tone_table(frame: av.VideoFrame) -> ImageFilter.Color3DLUT | None:
+    """From the frame's own RGB values to ordinary ones, or None if they are that already."""
     is_hdr = frame.color_trc in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
     primaries = frame.color_primaries
     is_wide = primaries == ColorPrimaries.BT2020 or (is_hdr and primaries == ColorPrimaries.UNSPECIFIED)
-    return image.filter(_table(frame.color_trc, is_wide)) if is_hdr or is_wide else image
+    return _table(frame.color_trc, is_wide) if is_hdr or is_wide else None
 
 
 @cache
@@ -36,9 +36,8 @@ def _table(transfer: int, is_wide: bool) -> ImageFilter.Color3DLUT:
     if is_wide:
         light = np.maximum(light @ BT2020_TO_BT709.T, 0)
     if to_nits:
-        # All three channels shrink by the brightest one's factor, which keeps the hue.
-        peak = np.maximum(light.max(axis=-1, keepdims=True), KNEE)
-        light *= (1 - (1 - KNEE) ** 2 / (peak + 1 - 2 * KNEE)) / peak
+        bright = light > KNEE
+        light[bright] = 1 - (1 - KNEE) ** 2 / (light[bright] + 1 - 2 * KNEE)
     return ImageFilter.Color3DLUT(TABLE_SIDE, (light.clip(0, 1) ** (1 / SCREEN_GAMMA)).astype(np.float32))
 
 
