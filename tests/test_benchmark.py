@@ -70,13 +70,16 @@ def test_finished_rows_outlast_what_is_missing_and_what_fails(page, monkeypatch)
 
     def second(bench):
         yield row(2)
-        raise KeyboardInterrupt
+        assert rows_of(page) == [("first", "1.00"), ("second", "2.00")], "a row is saved as it finishes"
+        raise ValueError
 
     monkeypatch.setattr(speed, "FEATURES", {"first": first, "second": second})
-    with pytest.raises(KeyboardInterrupt):
-        speed.run(CpuBench(), Table(page, "On A.", FEATURES), only=None)
+    assert speed.run(CpuBench(), Table(page, "On A.", FEATURES), only=None) == ["second"]
     assert rows_of(page) == [("first", "1.00"), ("second", "2.00")]
-    assert "- `first`: The rest is left out: it needs spaCy.\n" in page.read_text()
+    assert (
+        "- `first`: The rest is left out: it needs spaCy.\n- `second`: Failed, with ValueError.\n"
+        in page.read_text()
+    )
 
 
 def test_the_scores_and_their_plain_loops_agree_from_processes_of_their_own(tmp_path):

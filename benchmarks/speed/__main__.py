@@ -3,6 +3,7 @@
 import argparse
 import os
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,7 +41,8 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "speed.md"
 
 
 def run(bench, table, only):
-    started = time.perf_counter()
+    """Returns the features that failed. One failure does not cost an unattended run the others."""
+    started, failed = time.perf_counter(), []
     for name in only or FEATURES:
         begun = time.perf_counter()
         is_hurried = bench.is_gpu and not only
@@ -55,7 +57,12 @@ def run(bench, table, only):
                 table.replace(name, lines)
         except LEFT_OUT as error:
             table.replace(name, [*lines, f"{'The rest is left' if lines else 'Left'} out: {reason(error)}."])
+        except Exception as error:
+            traceback.print_exc()
+            table.replace(name, [*lines, f"Failed, with {type(error).__name__}."])
+            failed.append(name)
         print(f"{table.text([name])}\n{name} took {time.perf_counter() - begun:.0f} s.\n", flush=True)
+    return failed
 
 
 def main():
@@ -74,7 +81,8 @@ def main():
     with TemporaryDirectory() as temporary:
         bench = Bench((given.scratch or Path(temporary)).resolve(), given.tiny, given.videos, data)
         bench.set_environment()
-        run(bench, Table(given.out or PAGE, bench.caption, FEATURES), given.only)
+        if failed := run(bench, Table(given.out or PAGE, bench.caption, FEATURES), given.only):
+            raise SystemExit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

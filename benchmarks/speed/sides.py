@@ -95,6 +95,9 @@ class Peer(Side):
             super().__init__(load, *arguments, warm_up=warm_up)
         except LEFT_OUT as error:
             self.notes = [f"The peer, {name}, is left out: {reason(error)}."]
+        except (ImportError, OSError) as error:  # such as a library that was built for another PyTorch
+            self.notes = [f"The peer, {name}, is left out: it does not load ({type(error).__name__})."]
+            print(f"{name}: {error}", file=sys.stderr)
 
     def __call__(self, *arguments):
         return None if self.notes else super().__call__(*arguments)

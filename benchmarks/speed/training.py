@@ -56,12 +56,7 @@ def dense_loop(model, examples):
 
 
 def _load(loop, folder, name):
-    """Warms up on a model of its own, so that both sides start alike. It returns the loss, and the wait."""
-    from momentgraph.training.model import build_model
-
-    task, examples, model = open_training(folder, name)
-    spare = build_model(model.settings, task.widths).to(model.anchor.device)
-    spare.calibrate(examples[:1])
+    _, examples, model = open_training(folder, name)
     stack, waits = model.stack, []
 
     def timed_stack(arrays):
@@ -70,11 +65,12 @@ def _load(loop, folder, name):
         waits.append(time.perf_counter() - started)
         return batch
 
+    def train(count):
+        waits.clear()
+        return loop(model, examples[:count]), sum(waits)
+
     model.stack = timed_stack
-    return lambda count, is_warm_up=False: (
-        loop(spare if is_warm_up else model, examples[:count]),
-        sum(waits),
-    )
+    return train
 
 
 @dataclass(frozen=True)
@@ -128,13 +124,14 @@ def rows(case, bench):
     for number, size in enumerate(bench.size(**case.sizes)):
         folder = elsewhere(case.write, bench.fresh(f"training-{number}"), *size.arguments)
         count, label = size.arguments[0], case.input.format(*size.arguments)
-        with Side(_load, our_loop, folder, case.name, warm_up=(1, True)) as ours:
+        with Side(_load, our_loop, folder, case.name, warm_up=(1,)) as ours:
             timing = ours(count)
-        with Peer(case.peer, _load, case.peer_loop, folder, case.name, warm_up=(1, True)) as peer:
+        with Peer(case.peer, _load, case.peer_loop, folder, case.name, warm_up=(1,)) as peer:
             theirs = scaled(peer(size.peer_count), count / size.peer_count)
         (loss, wait), (other_loss, _) = timing.result, theirs.result
-        losses = "" if theirs.is_scaled else f"loss {loss:.3f} and {other_loss:.3f}"
-        waiting = wait / timing.seconds if case is HSCHG else None  # VISA also builds graphs from its batch
+        # VISA's two sides draw different dropout, and stacking is only a part of making its batch.
+        waiting = wait / timing.seconds if case is HSCHG else None
+        losses = f"loss {loss:.3f} and {other_loss:.3f}" if case is HSCHG and not theirs.is_scaled else ""
         yield Row(label, "Python", timing, peer.name, theirs, losses, waiting_share=waiting)
         stages.append((label, folder, peer.as_script(theirs)))
     for label, folder, script in bench.for_commands(stages):
