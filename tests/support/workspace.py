@@ -48,6 +48,7 @@ class Workspace:
     def __init__(self, folder, params):
         self.folder, self.package = folder / "work", folder / "src" / "momentgraph"
         shutil.copytree(CHECKOUT / "src" / "momentgraph", self.package)
+        shutil.copy(CHECKOUT / "dvc.yaml", folder)
         create_workspace(self.folder, params=None, videos=None)  # with no commit, as a user's starts
         self.params = yaml.safe_load((CHECKOUT / "params.yaml").read_text()) | params
 
