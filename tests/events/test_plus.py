@@ -149,3 +149,15 @@ def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
     cosines = vectors(rows[:1], prompts[:4], own, held_out).cosines[0, :, label, 1] * vectors.spreads[1]
     others = rows[1:][labels[1:] == label].mean(0)
     torch.testing.assert_close(cosines, cosine_similarity(rows[0] - centre, (others - centre)[None]))
+
+
+def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
+    monkeypatch.setattr("momentgraph.events.class_vectors.SPREAD_ROWS", 4)
+    lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
+    examples = clips(lengths)
+    pairs = [(torch.tensor(clip.audio), torch.tensor(clip.targets)) for clip in examples]
+    vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.audio))
+    # Every tenth row of each second half makes 11 candidates, of which every third is taken.
+    rows = torch.stack([pairs[clip][0][row] for clip, row in ((0, 3), (1, 42), (3, 25), (4, 52))])
+    cosines = torch.cosine_similarity((rows - vectors.centre)[:, None], vectors.sums, dim=-1)
+    assert float(vectors.spreads[1]) == pytest.approx(float(cosines.square().mean().sqrt()), rel=1e-5)

@@ -33,7 +33,7 @@ def test_a_video_is_copied_once_if_the_device_has_room_and_read_once_if_the_host
 
     monkeypatch.setattr(shelf, "to_device", to_device)
     videos, own = [stored(number, reads) for number in range(4)], Shelf(2 * EACH, 2 * EACH - 1)
-    assert {own.fetch(video, device).device for video in videos * 3} == {device}
+    assert {own.stack(videos, device).device for _ in range(3)} == {device}
     assert (reads, copies) == ({0: 1, 1: 1, 2: 1, 3: 3}, {0: 1, 1: 1, 2: 3, 3: 3})
 
 

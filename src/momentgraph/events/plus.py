@@ -6,6 +6,7 @@ Shapes: B clips, T segments, C classes, H hidden width.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -105,7 +106,9 @@ class HschgPlus(EventModel):
     def evidence(self, examples: Sequence[ClipExample]) -> Tensor:
         """Each class's log odds against background: (B, T, C)."""
         reach, parts = 2 * self.settings.radius, []
-        for start in range(0, max(len(clip.visual) for clip in examples), STRETCH):
+        if (longest := max(len(clip.visual) for clip in examples)) > STRETCH:  # or each stretch may read all
+            examples = [replace(c, audio=np.asarray(c.audio), visual=np.asarray(c.visual)) for c in examples]
+        for start in range(0, longest, STRETCH):
             first = max(start - reach, 0)
             pieces = [clip.piece(first, start + STRETCH + reach) for clip in examples]
             parts.append(self.graph(*self.curves(pieces))[:, start - first :][:, :STRETCH])

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 from momentgraph.device import to_device
 from momentgraph.training.settings import ModelSettings, TrainingSettings
@@ -77,9 +76,7 @@ class Model(nn.Module, Generic[Example]):
         """One tensor on the model's device, with zeros padding every axis to the longest."""
         stored = [array for array in arrays if isinstance(array, StoredRows)]
         if len(stored) == len(arrays):
-            return pad_sequence(
-                [self.shelf.fetch(own, self.anchor.device) for own in stored], batch_first=True
-            )
+            return self.shelf.stack(stored, self.anchor.device)
         return self.tensor(padded([np.asarray(array) for array in arrays]))
 
 

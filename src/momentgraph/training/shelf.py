@@ -3,12 +3,14 @@
 A batch is made of the same numbers wherever they lay, so the room that there is changes no result.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 from weakref import WeakKeyDictionary, finalize
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from momentgraph.device import free_bytes, to_device
 from momentgraph.training.stored import Reader, StoredRows
@@ -45,12 +47,17 @@ class Shelf:
         host_bytes = min(int(TRAINING_SHARE * free_bytes(HOST)), MOST_HOST_BYTES)
         return cls(int(TRAINING_SHARE * free_bytes(device)) if device.type == "cuda" else 0, host_bytes)
 
-    def fetch(self, stored: StoredRows, device: torch.device) -> Tensor:
-        """The rows, on the device. They may be a view of the kept copy, so do not write to them."""
+    def stack(self, batch: Sequence[StoredRows], device: torch.device) -> Tensor:
+        """A new tensor on the device, with zeros after the shorter videos' rows."""
+        videos = [self._fetch(stored, device) for stored in batch]
+        is_even = len({len(stored.rows) for stored in batch}) == 1
+        return torch.stack(videos) if is_even else pad_sequence(videos, batch_first=True)
+
+    def _fetch(self, stored: StoredRows, device: torch.device) -> Tensor:
         if (video := self._kept.get(stored.read)) is None:
             video = torch.tensor(stored.read())
             if video.nbytes <= self.on_device.free_bytes:
                 video = self._kept[stored.read] = self.on_device.hold(to_device(video, device))
             elif video.nbytes <= self.on_host.free_bytes:
                 self._kept[stored.read] = self.on_host.hold(video)
-        return to_device(video if len(stored) == len(video) else video[stored.as_slice], device)
+        return to_device(video if len(stored.rows) == video.shape[0] else video[stored.as_slice], device)
