@@ -66,6 +66,19 @@ def test_a_video_that_cannot_be_scored_is_a_miss_and_every_score_shows_its_cover
     assert page.partition("</section>")[0].count(">2 of 5<") == len(rows)
 
 
+@pytest.mark.parametrize("task", WATCHING)
+def test_every_table_and_the_page_name_each_unusable_video_with_its_reason(data, task):
+    reasons = ["missing has no file", "empty.mp4 cannot be decoded: ", "garbled.mp4 cannot be decoded: "]
+    for name in (f"{task}.md", f"{task}.tex"):
+        table = (data / "report" / name).read_text()
+        assert all(said in table for said in ["Unusable videos, 3 of 8", *reasons])
+    section = (data / "report/index.html").read_text().partition(f'<section id="{task}">')[2]
+    problems = re.search(r"Problems in the annotations and videos: 3<.*?</details>", section, re.S)[0]
+    assert all(f"<li>{reason}" in problems for reason in reasons)
+    videos = json.loads(re.search(r'"application/json">(.*?)</script>', section)[1])["videos"]
+    assert {name for name, video in videos.items() if video["problem"]} == {"missing", "empty", "garbled"}
+
+
 @pytest.mark.parametrize(("task", "model"), RUNS)
 def test_measured_and_published_figures_never_share_a_table(data, task, model):
     measured, published = (data / "report" / f"{task}.md").read_text().split("## Published figures")

@@ -1,7 +1,10 @@
 """What the evaluate and blind stages both do with a model."""
 
+from momentgraph import layout
 from momentgraph.extractors.settings import LABEL_ROLES
+from momentgraph.features.store import StreamStore
 from momentgraph.params.plan import Plan
+from momentgraph.report.problems import problem_notes, with_failures
 from momentgraph.report.results import Result
 from momentgraph.stages.inputs import Inputs
 from momentgraph.training.model import Model
@@ -11,6 +14,8 @@ def score(plan: Plan, name: str, model: Model, inputs: Inputs) -> tuple[Result, 
     """The result on every test split, and each split's predictions."""
     evaluations = {split: inputs.task.evaluate(model, split) for split in inputs.splits.tests}
     features = inputs.provenance.features
+    stores = (StreamStore(layout.features(plan.name, role)) for role in plan.roles)
+    failed = {video: reason for store in stores for video, reason in store.index.failed.items()}
     result = Result(
         model=name,
         metrics={split: evaluation.scores for split, evaluation in evaluations.items()},
@@ -18,7 +23,8 @@ def score(plan: Plan, name: str, model: Model, inputs: Inputs) -> tuple[Result, 
         parameters=sum(parameter.numel() for parameter in model.learnt_parameters()),
         features={role: str(identity) for role, identity in features.items()},
         features_saw_test_videos=any(plan.roles[role].has_seen(plan.corpora) for role in features),
-        notes=_notes(plan, name, inputs),
+        notes=[*problem_notes(with_failures(inputs.annotated, failed)), *_notes(plan, name, inputs)],
+        failed=failed,
     )
     return result, {split: evaluation.predictions for split, evaluation in evaluations.items()}
 
