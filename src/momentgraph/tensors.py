@@ -53,7 +53,7 @@ class FittingWeights(TorchFunctionMode):
         if func in FACTORIES:
             shape = (kwargs or {}).get("size") or args
             shape = shape[0] if shape and isinstance(shape[0], tuple | list) else shape
-            self.values += shape[0] * shape[-1] if func is torch.eye else math.prod(shape)
+            self.values += math.prod(shape) ** (2 if func is torch.eye and len(shape) == 1 else 1)
             if fault := self.limit.fault(self.values):
                 raise InputError(f"{self.subject} describes a network that {fault}")
         return func(*args, **(kwargs or {}))

@@ -9,7 +9,7 @@ import typer
 
 from momentgraph.asking.questions import checked_classes, checked_sentences
 from momentgraph.cli.options import AsJson
-from momentgraph.errors import InputError, MediaError
+from momentgraph.errors import InputError
 
 if TYPE_CHECKING:
     from momentgraph.report.answers import Answer
@@ -90,24 +90,21 @@ def events(
 
     rows = csv.reader(classes.splitlines(), skipinitialspace=True)
     names = checked_classes(name.strip() for row in rows for name in row if name.strip())
-    _require(video, as_json, as_subtitles)
+    _require(video, as_json, as_subtitles, with_sound=True)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
     _show(finder.events(video, names), as_json, as_subtitles)
 
 
-def _require(video: Path, as_json: bool, as_subtitles: bool) -> None:
+def _require(video: Path, as_json: bool, as_subtitles: bool, *, with_sound: bool = False) -> None:
     """What can be refused before PyTorch is loaded."""
     if as_json and as_subtitles:
         raise InputError("give --json or --vtt, not both")
     if not video.exists():
         raise InputError(f"{video} does not exist")
     if video.is_file():
-        from momentgraph.media.container import probe
+        from momentgraph.asking.previewing import preview
 
-        try:
-            probe(video)
-        except MediaError as error:
-            raise InputError(f"{video} {error}") from None
+        preview(video, with_sound=with_sound)
 
 
 def _show(answers: "list[Answer]", as_json: bool, as_subtitles: bool) -> None:
