@@ -36,9 +36,8 @@ def _ours_in_memory(weights, *clip):
     from concurrent.futures import ThreadPoolExecutor
 
     from momentgraph.extractors.encoder import Encoder
-    from momentgraph.features.runner import worker_count
 
-    threads = ThreadPoolExecutor(worker_count())
+    threads = ThreadPoolExecutor()
     towers = [Encoder(ImageBindSettings(weights=str(weights)), role) for role in ROLES]
 
     def encode(encoder, rows):
