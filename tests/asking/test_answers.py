@@ -139,6 +139,14 @@ def test_events_in_windows_keep_their_place_in_the_video(trained, capsys):
     assert "6 s at a time" in capsys.readouterr().err
 
 
+def test_a_model_that_needs_no_windows_still_says_that_a_video_is_long(trained, capsys):
+    finder = momentgraph.load(folder_of(trained, "e", "hschg-plus"), window_seconds=6)
+    finder.events(video_of(trained, "e", "clip_0000"), classes_of(trained))
+    assert "longer than the 6 s that the model is known to handle." in " ".join(
+        capsys.readouterr().err.split()
+    )
+
+
 def as_first_release(folder):
     card = json.loads((folder / "model.json").read_text())
     del card["circumstances"]

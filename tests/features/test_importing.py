@@ -67,6 +67,12 @@ def test_bad_videos_are_listed_and_a_wrong_step_is_noticed(tmp_path, imported):
     assert store.index.failed["long"] == "has 4 rows, which at step_seconds 1 do not make its 60 s"
 
 
+def test_a_damaged_header_fails_its_video_alone(tmp_path, imported):
+    np.save(tmp_path / "good.npy", ROWS)
+    (tmp_path / "bad.npy").write_bytes((tmp_path / "good.npy").read_bytes().replace(b"}", b"("))
+    assert list(imported(tmp_path, {"good": 4, "bad": 4})) == ["good"]
+
+
 def test_several_arrays_need_a_key(tmp_path, imported):
     np.savez(tmp_path / "a.npz", rgb=ROWS, flow=-ROWS)
     with pytest.raises(InputError, match="rgb, flow; set `key`"):

@@ -2,7 +2,6 @@
 
 import math
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -18,7 +17,6 @@ from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.hdf5 import check_dataset, open_hdf5
 
 USUAL_KEYS = ("features", "c3d_features")
-DAMAGE = (OSError, ValueError, EOFError, KeyError, TypeError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 class Archive:
@@ -42,7 +40,9 @@ class Archive:
                 raise MediaError(f"is not in {self.path.name}")
             with np.errstate(over="ignore"):  # what overflows is refused below
                 rows = self._read(name).astype(np.float32, casting="same_kind", copy=False)
-        except DAMAGE:
+        except InputError:
+            raise
+        except Exception:  # NumPy's header parser, zip and HDF5 each raise their own
             raise MediaError(f"is damaged in {self.path.name}, or is no array of numbers") from None
         rows = np.atleast_2d(rows.squeeze()) if rows.ndim != 2 else rows
         if rows.ndim != 2 or not rows.size or not np.isfinite(rows).all():
