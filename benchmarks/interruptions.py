@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.cheap_workspace import CheapWorkspace
 
-CLIPS, MODELS = 240, {"hschg": {"epochs": 12, "layers": 1}}
+CLIPS, MODELS = 480, {"hschg": {"epochs": 20, "layers": 1}}
 STAGES = ("extract-events", "extract-audio", "train-events")
 
 
@@ -73,17 +73,21 @@ def fill(disk, spare_bytes):
         os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(disk).free - spare_bytes)
 
 
-def full_disks(disk, expected):
+def full_disks(disk):
     """Both the cache and the workspace lie on the disk. Each run gets a little further than the last."""
-    with TemporaryDirectory(dir=disk) as folder:
-        workspace = CheapWorkspace(Path(folder), CLIPS, MODELS)
-        for spare_kilobytes in (400, 900, 150, 900, 700, 300, 300):
-            fill(disk, 1000 * spare_kilobytes)
-            status, messages, _ = repro(workspace)
-            (disk / "ballast").unlink()
-            errors = [line[:130] for line in messages.splitlines() if line.lower().startswith("error")]
-            print(f"{spare_kilobytes} kB free: status {status}, {errors}", flush=True)
-        return finish(workspace) == expected
+    folder = disk / "study"  # the same for both runs, since the page links to the videos
+    expected = finish(CheapWorkspace(folder, CLIPS // 2, MODELS))
+    shutil.rmtree(folder)
+    workspace = CheapWorkspace(folder, CLIPS // 2, MODELS)
+    for spare_kilobytes in (400, 900, 150, 900, 700, 300, 300, 600):
+        fill(disk, 1000 * spare_kilobytes)
+        status, messages, _ = repro(workspace)
+        (disk / "ballast").unlink()
+        errors = [line[:70] for line in messages.splitlines() if line.lower().startswith("error")]
+        print(f"{spare_kilobytes} kB free: status {status}, {errors}", flush=True)
+    found = finish(workspace)
+    shutil.rmtree(folder)
+    return found == expected
 
 
 def main(options, folder):
@@ -106,7 +110,7 @@ def main(options, folder):
     same.append(finish(workspace) == expected)
     print(f"Every file of the cache damaged: {same[-1]}", flush=True)
     if options.small_disk:
-        same.append(full_disks(options.small_disk, expected))
+        same.append(full_disks(options.small_disk))
         print(f"Full disks: {same[-1]}")
     raise SystemExit(0 if all(same) else "dvc.lock differs")
 
