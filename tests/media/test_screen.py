@@ -100,7 +100,7 @@ def test_a_turned_or_mirrored_copy_matches_its_original(tmp_path, name, quarter_
     np.testing.assert_allclose(first_frame(path)[8::16, 8::16], CHART[8::16, 8::16], atol=4)
 
 
-def test_a_phones_rotated_copies_are_turned_upright(shared_data):
+def test_a_phones_clips_are_turned_upright(shared_data):
     for name, quarter_turns in [("video_0", 0), ("video_90", -1), ("video_180", 2), ("video_270", 1)]:
         path = shared_data / "awkward_media" / "decord" / f"{name}.mov"
         with av.open(path) as container:

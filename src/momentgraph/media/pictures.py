@@ -85,7 +85,8 @@ def _open_picture(path: Path, threads: int) -> Iterator[tuple[InputContainer, av
         if not (decoder := stream.codec_context):
             raise MediaError("has its picture in a codec that FFmpeg cannot decode")
         check_frame_size(decoder.width, decoder.height)
-        decoder.thread_type, decoder.thread_count = "FRAME", threads
+        # Frame threads wait for one another, so FFmpeg's own rule is one more than the cores, up to 16.
+        decoder.thread_type, decoder.thread_count = "FRAME", min(threads + 1, 16) if threads > 1 else 1
         decoder.options = {"max_pixels": str(MAX_PIXELS)}
         yield container, stream
 

@@ -55,5 +55,6 @@ class Screen:
             ]
         except av.FFmpegError as error:
             raise MediaError(f"has colours that FFmpeg cannot convert: {error.strerror}") from None
-        image = Image.frombytes("RGB", (frame.width, frame.height), plane, "raw", "RGB", plane.line_size)
+        size, pixels = (frame.width, frame.height), memoryview(plane)
+        image = Image.frombytes("RGB", size, pixels, "raw", "RGB", plane.line_size)
         return image.filter(table) if table else image
