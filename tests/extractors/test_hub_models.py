@@ -60,7 +60,7 @@ def test_missing_weights_are_never_filled_at_random(tmp_path):
     del state["visual_projection.weight"]
     save_file(state, tmp_path / "model.safetensors")
     encoder = Encoder(XClipSettings(weights=str(tmp_path)), "visual")
-    with pytest.raises(InputError, match=r"1 missing, such as visual_projection\.weight"):
+    with pytest.raises(InputError, match=r"1 missing, such as projection\.weight"):
         encoder([encoder.tower.prepare(row) for row in raw_rows(encoder.tower, 1)])
 
 

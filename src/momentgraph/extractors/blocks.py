@@ -1,4 +1,4 @@
-"""The transformer block of ImageBind's towers and of CLIP's text tower, for inference only.
+"""The transformer block of ImageBind's and CLIP's towers, for inference only.
 
 Shapes: B batch, N tokens, D width, H heads.
 """

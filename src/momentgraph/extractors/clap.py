@@ -8,16 +8,27 @@ import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from torch.nn import functional
 
 from momentgraph.errors import InputError
 from momentgraph.extractors.base import Extractor, Sound, Text, Tower
 from momentgraph.extractors.catalogue import ClapSettings
-from momentgraph.extractors.clip import Projected
 from momentgraph.extractors.pretrained import load_pretrained, model_file
 
 RATE, WINDOW_SECONDS = 48_000, 10
 MAXIMUM_TOKENS = 76
 PADDING_ID = 1  # RoBERTa's; its start marker is 0
+
+
+class Projected(nn.Module):
+    """A transformers tower, through its pooled output and projection, to unit vectors."""
+
+    def __init__(self, tower: nn.Module, projection: nn.Module) -> None:
+        super().__init__()
+        self.tower, self.projection = tower, projection
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return functional.normalize(self.projection(self.tower(*inputs).pooler_output).float(), dim=-1)
 
 
 class ProjectedSound(Projected):
