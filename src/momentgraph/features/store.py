@@ -1,6 +1,7 @@
 """The feature store: for each role, an index and a few HDF5 shards. docs/formats.md specifies it."""
 
 import glob
+import io
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -18,8 +19,8 @@ from momentgraph.files import PARTIAL, atomic_folder, read_versioned, remove, wr
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
-SHARD_BYTES = 128 * 2**20
-BLOCK_BYTES = 2**21  # held in memory while writing
+SHARD_BYTES = 64 * 2**20
+BLOCK_BYTES = 2**21  # appended at once
 CHUNK_BYTES = 2**16  # HDF5's unit of growth
 
 
@@ -60,11 +61,12 @@ def write_store(
     videos: dict[str, tuple[int, int, int]] = {}
     with atomic_folder(folder) as scratch:
         for number, shard in enumerate(_groups(streams, SHARD_BYTES)):
-            # Through a Python file, a full disk is an OSError; HDF5's own driver crashes on closing.
-            with _shard_path(scratch, number).open("w+b") as raw, h5py.File(raw, "w") as file:
+            # Built in memory, since HDF5 crashes the process when a disk fills up under it.
+            with h5py.File(image := io.BytesIO(), "w") as file:
                 for block in map(dict, _groups(shard, BLOCK_BYTES)):
                     edges = _append(file, list(block.values()))
                     videos |= {video: (number, edges[i], edges[i + 1]) for i, video in enumerate(block)}
+            _shard_path(scratch, number).write_bytes(image.getbuffer())
         index = Index(FORMAT_VERSION, role, identity, vocabulary, videos, dict(sorted(failed.items())))
         write_json(scratch / INDEX, index)
 
