@@ -111,5 +111,5 @@ def test_the_notes_name_ten_unusable_videos_and_count_the_rest_and_the_changed_r
     named = "; ".join(f"{name}.mp4 is odd" for name in "abcdefghij")
     assert problem_notes(annotated) == [
         f"Unusable videos, 12 of 13: {named}; and 2 more on the report page.",
-        "Annotations that were changed or dropped: 1. The report page lists them.",
+        "Rows or videos that were changed or dropped: 1. The report page lists them.",
     ]

@@ -12,6 +12,7 @@ from momentgraph.datasets.ov_avebench import (
     read_ov_avebench,
 )
 from momentgraph.datasets.records import Dataset
+from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.table import read_table
 from momentgraph.datasets.videos import check_videos, locate_videos
 from momentgraph.errors import InputError
@@ -47,6 +48,8 @@ def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) 
     return located
 
 
-def prepare_dataset(annotations: Sequence[Path], videos: Path | None, task: str) -> Dataset:
+def prepare_dataset(
+    annotations: Sequence[Path], videos: Path | None, task: str, without_sound: SoundRule = "skip"
+) -> Dataset:
     """Without `videos`, as with imported features, the annotations must give the durations."""
-    return check_videos(locate_dataset(annotations, videos, task), videos, needs_sound=task == "events")
+    return check_videos(locate_dataset(annotations, videos, task), videos, task, without_sound)

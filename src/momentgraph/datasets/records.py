@@ -17,6 +17,7 @@ class Video:
     problem: str | None = None
     sound_file: str | None = None  # where the sound is kept apart, and `file` is a folder of frames
     is_fixed_length: bool = False  # the annotations' duration holds, whatever the file's
+    is_mute: bool = False  # it has no sound, and is heard as silence
 
     @property
     def complaint(self) -> str:

@@ -1,8 +1,12 @@
-"""The `demo` section of a generated data set."""
+"""Settings of a data set's own."""
+
+from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
 from momentgraph.settings import Settings
+
+SoundRule = Literal["skip", "fail", "silence"]  # for a video that has no sound, where events need it
 
 
 class DemoSettings(Settings):

@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from momentgraph.datasets.records import Clip, Dataset, Video
+from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.spans import check_spans
-from momentgraph.errors import InputError, MediaError
+from momentgraph.errors import InputError, MediaError, bullet_list
 from momentgraph.files import file_sha256
 from momentgraph.media.names import list_media
+from momentgraph.media.source import Source
 from momentgraph.progress import track
 
 # ActivityNet puts `v_` before the id, and VGGSound the start time after it.
@@ -70,12 +72,16 @@ def hash_folder(folder: Path) -> dict[str, str]:
     """The content hash of every media file below a folder, by relative path."""
     if not (files := [file for group in list_media(folder).values() for file in group]):
         raise InputError(f"{folder} holds no videos")
-    return {file: file_sha256(folder / file) for file in files}
+    return {file: Source(folder / file).content() for file in files}
 
 
-def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) -> Dataset:
+def check_videos(
+    dataset: Dataset, folder: Path | None, task: str, without_sound: SoundRule = "skip"
+) -> Dataset:
     """Measure located videos, list those that are unusable, and fit the spans to the measured durations."""
     from momentgraph.datasets.probing import remembered_probe
+
+    shortfalls = []
 
     def measure(video: Video) -> Video:
         if folder is None:
@@ -90,13 +96,26 @@ def check_videos(dataset: Dataset, folder: Path | None, *, needs_sound: bool) ->
             media = remembered_probe(folder / (video.sound_file or video.file))
             if not media.has_picture and not video.sound_file:
                 raise MediaError("has no picture")
-            if needs_sound and not media.has_sound:
-                raise MediaError("has no sound")
         except MediaError as error:
             return replace(video, problem=str(error))
+        if media.missing_seconds:
+            shortfalls.append(f"{video.file} lacks its last {media.missing_seconds:.1f} s; the rest is used")
+        if task == "events" and not media.has_sound:
+            video = replace(video, is_mute=True, problem="has no sound" if without_sound == "skip" else None)
         return video if video.is_fixed_length else replace(video, duration_seconds=media.duration_seconds)
 
     videos = {video.id: measure(video) for video in track(dataset.videos.values(), "checking videos")}
     problems = [video.complaint for video in videos.values() if video.problem]
-    measured = replace(dataset, videos=videos, problems=(*problems, *dataset.problems))
-    return check_spans(measured, ROUNDING_SECONDS)
+    measured = replace(dataset, videos=videos, problems=(*problems, *shortfalls, *dataset.problems))
+    return check_spans(_tell_of_silence(measured, without_sound), ROUNDING_SECONDS)
+
+
+def _tell_of_silence(dataset: Dataset, without_sound: SoundRule) -> Dataset:
+    mute = [str(video.file) for video in dataset.videos.values() if video.is_mute and not video.problem]
+    if not mute:
+        return dataset
+    if without_sound == "fail":
+        raise InputError(bullet_list("`without_sound` is `fail`, and these videos have no sound:", mute))
+    note = f"Videos without sound, which are heard as silence: {len(mute):,} of {len(dataset.videos):,}."
+    problems = [f"{file} has no sound; it is heard as silence" for file in mute]
+    return replace(dataset, problems=(*dataset.problems, *problems), notes=(*dataset.notes, note))

@@ -23,6 +23,8 @@ def prepared_rows(
     times = time_grid(source.fixed_seconds or probe(source.path).duration_seconds, step_seconds)
     rows: Iterator[object]
     match tower.reads:
+        case Sound(rate) if source.is_mute:
+            rows = (np.zeros(round(step_seconds * rate), np.float32) for _ in times)
         case Sound(rate, first_channel):
             rows = read_windows(source.path, times[:, 0], step_seconds, rate, first_channel=first_channel)
         case Pictures(count, short_side):

@@ -15,13 +15,18 @@ class Source:
     path: Path
     # Where a benchmark fixes the length, more is cut off and less is padded. A folder of frames needs it.
     fixed_seconds: float | None = None
+    is_mute: bool = False  # its sound is taken to be silence
 
     def content(self) -> str:
         if not os.access(self.path, os.R_OK):
             # No cache holds this key, so the decoder gets to report the file, and the run goes on.
             return digest(["unreadable", os.fsencode(self.path).hex()])
         sha256 = content_sha256(self.path)
-        return digest([sha256, self.fixed_seconds]) if self.fixed_seconds else sha256
+        return (
+            digest([sha256, self.fixed_seconds, self.is_mute])
+            if self.fixed_seconds or self.is_mute
+            else sha256
+        )
 
 
 def frame_files(folder: Path) -> list[Path]:

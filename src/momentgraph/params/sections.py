@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import NonNegativeInt, ValidationError
 
-from momentgraph.datasets.settings import DemoSettings
+from momentgraph.datasets.settings import DemoSettings, SoundRule
 from momentgraph.errors import InputError, bullet_list
 from momentgraph.events.settings import EVENT_MODELS, EVENT_VARIANTS
 from momentgraph.grounding.settings import GROUNDING_MODELS, GROUNDING_VARIANTS
@@ -36,6 +36,7 @@ class DatasetSettings(Settings):
     videos: Path | None = None
     annotations: Path | tuple[Path, ...] | None = None
     pool: Path | None = None  # unlabelled clips, for bound-audio
+    without_sound: SoundRule = "skip"
     split: SplitSettings = SplitSettings()
     visual: str | None = None
     audio: str | None = None

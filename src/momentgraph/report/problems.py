@@ -24,5 +24,5 @@ def problem_notes(annotated: Dataset) -> list[str]:
         named = [*unusable[:VIDEOS_NAMED], *[f"and {rest:,} more on the report page"] * (rest > 0)]
         notes.append(f"Unusable videos, {len(unusable):,} of {len(annotated.videos):,}: {'; '.join(named)}.")
     if others := len(set(annotated.problems).difference(unusable)):
-        notes.append(f"Annotations that were changed or dropped: {others:,}. The report page lists them.")
+        notes.append(f"Rows or videos that were changed or dropped: {others:,}. The report page lists them.")
     return notes

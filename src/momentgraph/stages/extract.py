@@ -36,4 +36,5 @@ def run(plan: Plan, role: Role) -> None:
 
 def _source(folder: Path, video: Video, role: Role) -> Source:
     file = video.sound_file if role == "audio" and video.sound_file else video.file
-    return Source(folder / str(file), video.duration_seconds if video.is_fixed_length else None)
+    fixed_seconds = video.duration_seconds if video.is_fixed_length else None
+    return Source(folder / str(file), fixed_seconds, is_mute=role == "audio" and video.is_mute)

@@ -15,7 +15,7 @@ GENERATED = (
 
 
 def run(plan: Plan) -> None:
-    prepared = prepare_dataset(plan.annotations(), plan.videos, plan.task)
+    prepared = prepare_dataset(plan.annotations(), plan.videos, plan.task, plan.settings.without_sound)
     if plan.settings.demo:
         prepared = replace(prepared, notes=(*prepared.notes, GENERATED))
     write_json(layout.annotations(plan.name), prepared)

@@ -49,7 +49,10 @@ def _stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
     demo = plan.settings.demo
     yield "demo", _stamp("demo", task=plan.task, settings=demo)
     sources = None if demo else digest(locate_dataset(plan.annotations(), plan.videos, plan.task))
-    yield "prepare", _stamp("prepare", task=plan.task, inputs=sources)
+    yield (
+        "prepare",
+        _stamp("prepare", task=plan.task, inputs=sources, without_sound=plan.settings.without_sound),
+    )
     yield "split", _stamp("split", settings=plan.split)
     for role in USUAL_EXTRACTORS[plan.task]:
         yield f"extract-{role}", _extractor_stamp("extract", plan.roles.get(role), role)

@@ -51,7 +51,7 @@ def check_footage(videos: Path, annotations: Path, task: str | None = None) -> F
         return Findings(task, [*scan.errors, *errors])
     # A row that cannot be read may still name a video that cannot either.
     named = replace(scan.dataset, videos={name: Video(name) for name in scan.origins} | scan.dataset.videos)
-    dataset = check_videos(find_videos(named, videos), videos, needs_sound=task == "events")
+    dataset = check_videos(find_videos(named, videos), videos, task)
     usable = [video for video in dataset.videos.values() if not video.problem]
     sizes, faults = _split(dataset) if usable else ({}, [f"{videos} holds no usable annotated video"])
     taken = {video.sound_file or video.file for video in dataset.videos.values()}
