@@ -32,11 +32,11 @@ class Case:
 CASES = {
     case.name: case
     for case in (
-        Case("xclip", ("visual",), 6, 4, 50),
-        Case("clip", ("visual",), 6, 4, 50),
+        Case("xclip", ("visual",), 6, 2, 50),
+        Case("clip", ("visual",), 6, 2, 50),
         Case("i3d", ("visual",), 2, 2, 30),
-        Case("detr", ("objects",), 1, 3, 30),
-        Case("clap", ("audio",), 3, 3, 30),
+        Case("detr", ("objects",), 1, 2, 30),
+        Case("clap", ("audio",), 2, 3, 45),
     )
 }
 

@@ -15,7 +15,7 @@ from momentgraph.extractors.catalogue import ImageBindSettings
 CLIP_FLOPS, CLIP_ROWS = 3.77e12, 10  # a row is a frame and a window of sound
 ROLES = ("visual", "audio")
 CASE = encoders.Case(
-    "imagebind", ROLES, 1, 10, 400, "package", "benchmarks.speed.package:on_files", CLIP_FLOPS / CLIP_ROWS
+    "imagebind", ROLES, 1, 8, 400, "package", "benchmarks.speed.package:on_files", CLIP_FLOPS / CLIP_ROWS
 )
 
 

@@ -42,7 +42,7 @@ def rows(bench):
         ) as peer,
     ):
         yield from peer.notes
-        for repeats in (1, bench.size(cpu=18, gpu=120, tiny=2)):
+        for repeats in (1, bench.size(cpu=12, gpu=120, tiny=2)):
             video, seconds = looped(bench, clips.paths[0], clips.seconds, repeats), repeats * clips.seconds
             labels = [f"{which} question, {seconds:,} s" for which in ("first", "further")]
             bench.forget()

@@ -10,7 +10,7 @@ from benchmarks.speed.table import Row, counted, lowest_cosine
 from benchmarks.speed.weights import cached_file, find_weights
 from momentgraph.extractors.catalogue import ImageBindSettings
 
-TOKEN_FLOPS = 24 * 24 * 1024**2  # 24 blocks, each with 12 x 1024 x 1024 weights
+TOKEN_FLOPS = 2 * 24 * 12 * 1024**2  # 24 blocks, each with 12 x 1024 x 1024 weights
 SUBJECTS = ("dog", "church bell", "tall man", "race car", "young woman", "crowd", "parrot", "old engine")
 ACTIONS = ("ringing", "barking", "playing electric guitar", "singing", "passing by", "laughing", "starting")
 PLACES = ("", " indoors", " at night", " in the rain", " on a stage")

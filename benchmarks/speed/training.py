@@ -98,7 +98,7 @@ HSCHG = Case(
     "plain loop",
     plain_loop,
     {
-        "cpu": (Size((128,), 128), Size((1024,), 256)),
+        "cpu": (Size((128,), 128), Size((768,), 256)),
         "gpu": (Size((128,), 128), Size((13_182,), 3_200)),
         "tiny": (Size((2,), 2), Size((4,), 2)),
     },
