@@ -52,6 +52,7 @@ def annotation_cases() -> Iterator[Case]:
     yield "line", check(sparse_file(Path("a.csv"), 400 * limits.MB)), "1,000,000 characters"
     table = text("a.csv", TABLE + f"a,0,1,{sentence}\n" * 10_000 + f"a,0,1,{long}")
     yield "sentence, after 10,000 rows", make(table), "2,000 characters"
+    yield "cell", check(text("a.csv", f"{TABLE}a,0,1,{'x' * 131_073}")), "131072"
     labels = TABLE.replace("sentence", "label")
     yield "label", check(text("a.csv", f"{labels}a,0,1,{long}")), "500 characters"
     yield (
@@ -103,6 +104,16 @@ def stage_cases() -> Iterator[Case]:
     for rows, message in ((10**7, "4,000,000,000 bytes"), (10**5, "200 unpacked")):
         hdf5 = oversized.declaring_hdf5(Path("a.h5"), (rows, 1024))
         yield f"array, HDF5 of {rows:,} rows", stage(*extract, path=hdf5), message
+    found = text(
+        "found.csv", "video,start,end,label,score\n" + "".join(f"a,0,1,c{n},1\n" for n in range(1000))
+    )
+    write_json(layout.manifest("g"), [Video("a", 60_000)])
+    dataset = {"annotations": "a.csv", "videos": "videos", "objects": "rows"}
+    yield (
+        "detections",
+        stage("extract", "g", "objects", path=found, datasets={"g": dataset}),
+        "50,000,000 cells",
+    )
     parser = {"name": "srl-bert", "weights": str(oversized.declaring_tar(Path("a.tar.gz"), 5 * limits.GB))}
     yield "SRL archive", stage("parse", "g", parser=parser), "4,000,000,000 bytes"
     glove = {"name": "glove", "weights": str(declaring_zip(Path("a.zip"), 33 * limits.GB))}
@@ -125,6 +136,11 @@ def stage_cases() -> Iterator[Case]:
             stage("stamp", datasets={"g": dataset}, extractors={base: {key: value}}),
             message,
         )
+    text(
+        "params.yaml",
+        "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(9)),
+    )
+    yield "params.yaml", ["stage", "stamp"], "16,000,000 bytes"
     Path("params.yaml").unlink()
 
 
