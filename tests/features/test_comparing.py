@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from momentgraph.cli.comparing import compare_features
+from momentgraph.cli.main import app
 from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import write_store
@@ -19,11 +18,10 @@ def compare(tmp_path):
     ours = Stream(time_grid(4, 1), np.float32([[2, 0], [3, 4], [0, 5], [0, 0]]))
     write_store(tmp_path / "ours/visual", "visual", Identity("a", 1, "", {}, None), [("a", ours)], {})
     (tmp_path / "published").mkdir()
-    (app := typer.Typer()).command()(compare_features)
 
     def run(rows, *options, name="v_a", other="published"):
         np.save(tmp_path / "published" / f"{name}.npy", rows)
-        line = [str(tmp_path / "ours"), str(tmp_path / other), *options]
+        line = ["compare-features", str(tmp_path / "ours"), str(tmp_path / other), *options]
         return CliRunner().invoke(app, line, catch_exceptions=False).stdout
 
     return run

@@ -1,12 +1,15 @@
 """Ids and split names are data. None of them becomes part of a path that is written."""
 
 import numpy as np
+import pytest
 
 from momentgraph import open_features
 from momentgraph.datasets.prepare import prepare_dataset
+from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.features.importing import import_features
 from momentgraph.features.store import StreamStore
+from momentgraph.splits.folder import RECIPE, require_room
 from tests.support.media import noise_clip
 from tests.support.workspace import run_stages
 
@@ -26,6 +29,15 @@ def test_a_name_reaches_no_file_outside_its_folder(tmp_path):
     settings = ImportedSettings(path=tmp_path / "videos", trained_on=["none"])
     import_features(settings, "visual", dict.fromkeys(names, 1.0), tmp_path / "out")
     assert list(open_features(tmp_path / "out")) == ["inside"]
+
+
+def test_a_split_folder_cannot_lead_its_rewriting_elsewhere(tmp_path):
+    for folder in ("splits/report", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "splits" / RECIPE).touch()
+    (tmp_path / "splits" / "shine").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(InputError, match="shine is a link"):
+        require_room(tmp_path / "splits", [])
 
 
 def test_a_pipeline_on_names_that_are_paths_writes_only_its_outputs(tmp_path, marker):

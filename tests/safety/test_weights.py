@@ -11,17 +11,19 @@ import numpy as np
 import pytest
 import torch
 
+from momentgraph import open_features
 from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import load_extractor
-from momentgraph.extractors.catalogue import DetrSettings, XClipSettings
+from momentgraph.extractors.catalogue import BoundAudioSettings, DetrSettings, XClipSettings
 from momentgraph.extractors.checkpoint import read_checkpoint
+from momentgraph.extractors.faster_rcnn import read_pickled_arrays
 from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.pretrained import load_pretrained, read_tensors
 from momentgraph.language import srl_allennlp
 from momentgraph.language.glove import read_glove
 from momentgraph.language.srl_archive import read_archive
 from momentgraph.params.loading import load_plans
-from tests.support.oversized import declaring_zip
+from tests.support.oversized import SAMPLES, declaring_hdf5, declaring_zip
 
 BERT = {"hidden_size": 2, "intermediate_size": 2, "num_attention_heads": 1, "num_hidden_layers": 1}
 BERT |= {"max_position_embeddings": 2, "vocab_size": 2}
@@ -38,6 +40,40 @@ def test_a_checkpoint_runs_nothing(tmp_path, payload, zipped):
     torch.save({"weight": payload}, tmp_path / "a.pt", _use_new_zipfile_serialization=zipped)
     with pytest.raises(InputError, match=r"a\.pt is not a checkpoint of plain tensors"):
         read_checkpoint(tmp_path / "a.pt", "")
+
+
+def test_the_detectors_pickle_runs_nothing_and_cannot_announce_a_huge_array(tmp_path, payload):
+    class Announced:
+        def __reduce__(self):
+            return np.ndarray, ((10**8,),)
+
+    for planted in (payload, Announced(), np.array([1], object)):
+        (tmp_path / "a.pkl").write_bytes(pickle.dumps({"model": {"a": planted}}))
+        with pytest.raises(InputError, match="not a detectron2 checkpoint of plain arrays"):
+            read_pickled_arrays(tmp_path / "a.pkl", "")
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4, 5])
+def test_the_detectors_pickle_gives_arrays_of_any_layout(tmp_path, protocol):
+    rows = np.arange(6.0).reshape(2, 3)
+    arrays = {"c": rows, "fortran": np.asfortranarray(rows), "big": rows.astype(">f4")}
+    (tmp_path / "a.pkl").write_bytes(pickle.dumps({"model": arrays}, protocol))
+    read = read_pickled_arrays(tmp_path / "a.pkl", "")
+    assert [own.tolist() for own in read.values()] == [rows.tolist()] * 3
+
+
+def test_a_sound_map_is_safetensors_or_nothing(tmp_path, payload):
+    torch.save(payload, tmp_path / "map")
+    with pytest.raises(InputError, match="is no map of bound-audio"):
+        load_extractor(BoundAudioSettings(weights=str(tmp_path / "map"))).tower("audio").build()
+
+
+def test_a_stores_shard_cannot_declare_itself_huge(tmp_path):
+    store = shutil.copytree(SAMPLES / "features" / "visual", tmp_path / "visual")
+    with h5py.File(declaring_hdf5(store / "shard-0000.h5", (10, 10**8), "values"), "a") as shard:
+        shard["times"] = np.zeros((10, 2))
+    with pytest.raises(InputError, match="limit of 200 unpacked bytes"):
+        open_features(store)["é"]
 
 
 def test_one_stored_number_cannot_pose_as_a_huge_tensor(tmp_path):

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import asking, cache, splits, workspace
+from momentgraph.cli import asking, cache, comparing, splits, workspace
 from momentgraph.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -16,7 +16,7 @@ EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_packa
 Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (workspace.init, workspace.check, asking.locate, asking.events):
+for command in (workspace.init, workspace.check, asking.locate, asking.events, comparing.compare_features):
     app.command()(command)
 app.add_typer(splits.app, name="splits")
 app.add_typer(cache.app, name="cache")

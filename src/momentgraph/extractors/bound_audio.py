@@ -7,14 +7,17 @@ It knows only the sounds of its pool.
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.errors import InputError
 from momentgraph.extractors.base import Extractor, Sound, Tower
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.checkpoint import load_exactly
 from momentgraph.extractors.filterbank import MEL_BINS, RATE, log_mel
+from momentgraph.tensors import FittingWeights
 
 HIDDEN_WIDTH = 256
 STEPS, BATCH_SIZE, LEARNING_RATE = 600, 128, 1e-3
@@ -71,7 +74,11 @@ class BoundAudio(Extractor[BoundAudioSettings]):
 
     def _network(self) -> nn.Module:
         path = self.settings.weights_path()
-        state = load_file(path)
-        sound_map = SoundMap(len(state["output.bias"]))
+        try:
+            state = load_file(path)
+            with FittingWeights(path.stat().st_size, path):
+                sound_map = SoundMap(len(state["output.bias"]))
+        except (SafetensorError, KeyError, TypeError):
+            raise InputError(f"{path} is no map of bound-audio. {self.settings.remedy}") from None
         load_exactly(sound_map, state, path, self.settings.remedy)
         return sound_map

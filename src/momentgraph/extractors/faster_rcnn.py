@@ -8,7 +8,6 @@ import subprocess
 import weakref
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,6 +21,7 @@ from momentgraph.extractors import faster_rcnn_worker as worker
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import FasterRcnnSettings
 from momentgraph.extractors.checkpoint import refuse_misfit
+from momentgraph.extractors.pickled import read_model_arrays
 from momentgraph.extractors.vocabularies import visual_genome_objects
 
 # Class scores depend neither on the attribute head nor on stored copies of configured constants.
@@ -106,25 +106,9 @@ class Detector(nn.Module):
         return answer
 
 
-class ArraysOnly(pickle.Unpickler):
-    """Builds NumPy arrays and dictionaries, and refuses everything that could run."""
-
-    ALLOWED = re.compile(r"numpy\.(ndarray|dtype|_?core\.(multiarray\._reconstruct|numeric\._frombuffer))")
-
-    def find_class(self, module: str, name: str) -> Any:
-        qualified = f"{module}.{name}"
-        if not self.ALLOWED.fullmatch(qualified) and qualified not in (
-            "collections.OrderedDict",
-            "_codecs.encode",
-        ):
-            raise pickle.UnpicklingError(qualified)
-        return super().find_class(module.replace("numpy.core", "numpy._core"), name)
-
-
 def read_pickled_arrays(path: Path, remedy: str) -> dict[str, NDArray]:
     try:
-        with path.open("rb") as file:
-            state = ArraysOnly(file, encoding="latin1").load()["model"]
+        state = read_model_arrays(path)
         return {key: np.asarray(v, np.float32) for key, v in state.items() if not UNUSED_KEYS.fullmatch(key)}
     except (pickle.UnpicklingError, OSError, EOFError, LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is not a detectron2 checkpoint of plain arrays. {remedy}") from None

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.errors import InputError
+from momentgraph.extractors.hdf5 import check_dataset
 from momentgraph.extractors.settings import Identity, Role
 from momentgraph.features.stream import Stream
 from momentgraph.files import PARTIAL, atomic_folder, read_versioned, remove, write_json
@@ -104,6 +105,8 @@ def _open_shard(path: Path) -> dict[str, h5py.Dataset]:
         # Without a chunk cache, HDF5 reads only the rows that are asked for.
         file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
         if set(file) - {"labels"} == {"times", "values"} and all(holds_own_data(file, name) for name in file):
+            for name, rows in file.items():
+                check_dataset(rows, f"{path}: {name}")
             return dict(file)
     except OSError:
         raise InputError(f"{path} is missing or damaged") from None

@@ -43,6 +43,8 @@ def require_room(folder: Path, annotations: Sequence[Path]) -> None:
     taken = [folder / name for name in OWN_NAMES if (folder / name).exists()]
     if taken and not (folder / RECIPE).exists():
         raise InputError(f"{taken[0]} exists and was not made by this command; give --out another folder")
+    if link := next((path for path in taken if path.is_symlink() and path.is_dir()), None):
+        raise InputError(f"{link} is a link, which would lead out of {folder}; give --out another folder")
     for file in annotation_files(annotations):
         if any(file.resolve().is_relative_to(path.resolve()) for path in taken):
             raise InputError(f"{file} would be replaced by its own splits; give --out another folder")
