@@ -82,6 +82,26 @@ def test_decoding_and_loss_equal_a_search_of_every_sequence(seed):
     assert float(loss) == pytest.approx(expected / 7, rel=1e-5)
 
 
+@pytest.mark.parametrize("classes", [1, 2, 7])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_short_cut_finds_what_the_full_matrix_of_steps_does(classes, seed):
+    """Random counts, so that a new class may be likelier than the same one, and a clip that is long."""
+    torch.manual_seed(seed)
+    fitted, evidence = decoder(TRAINING), 3 * torch.randn(12, classes)
+    fitted.counts.mul_(1000 * torch.rand(4, 4) ** 4)
+    real = torch.ones(1, 12, dtype=torch.bool)
+    start, (table,) = (part.log() for part in fitted.chain(real, classes))
+    states = [*product((0, 1), range(classes)), (2, None), (3, None)]
+    steps = torch.tensor([[table[int(c == d), g, h] for h, d in states] for g, c in states])
+    scores = torch.cat([evidence, torch.zeros(12, classes + 2)], dim=1)
+    best, paths = start[[group for group, _ in states]] + scores[0], [[state] for state in states]
+    for row in scores[1:]:
+        reached, origins = (best[:, None] + steps).max(dim=0)
+        best, paths = reached + row, [[*paths[o], state] for o, state in zip(origins, states, strict=True)]
+    expected = [label if group == 0 else classes for group, label in paths[best.argmax()]]
+    assert fitted.decode(evidence[None], real)[0].tolist() == expected
+
+
 def decode(fitted, odds):
     evidence = torch.tensor([[{"a": (3.0, -3.0), "b": (-3.0, 3.0), "-": (-3.0, -3.0)}[o] for o in odds]])
     return "".join("ab-"[i] for i in fitted.decode(evidence, torch.ones(1, len(odds), dtype=torch.bool))[0])

@@ -3,6 +3,8 @@
 Shapes: B clips, T segments, C classes, S = 2C + 2 states. The states are: inside each class's event; in the
 background after each class's event; before the first event; and in a clip that has none. Remembering the
 class through the background makes a second event of that class cheap, and a stray other class dear.
+A step's chance depends only on which of these four groups it joins, and on whether the class stays, so a
+segment costs O(S) and not O(S^2).
 """
 
 from collections.abc import Sequence
@@ -71,21 +73,22 @@ class JointDecoder(nn.Module):
         self.longest.fill_(max(len(clip.visual) for clip in training))
 
     def chain(self, real: Tensor, classes: int) -> tuple[Tensor, Tensor]:
-        """The (S,) probabilities of the first state, and the (B, S, S) ones of each step."""
+        """The (4,) probabilities of a first state of each group, and the (B, 2, 4, 4) ones of a step.
+
+        Their axes are: whether the class stays, the group that is left, and the group that is reached.
+        """
         counts = self.counts + self.prior_counts
         rates = counts / counts.sum(dim=1, keepdim=True)
         # Asking about fewer classes must not make each of them likelier.
         new = rates[:, NEW_CLASS] / self.class_count.clamp(min=classes)
-        without_class = torch.stack([rates[START, BACKGROUND], rates[START, NO_EVENT]])
-        start = torch.cat([new[START].expand(classes), new.new_zeros(classes), without_class])
-        steps, same = start.new_zeros(len(start), len(start)), torch.eye(classes, device=real.device)
-        inside, after = slice(classes), slice(classes, 2 * classes)
-        for rows, kind in ((inside, INSIDE), (after, AFTER)):
-            steps[rows, inside] = same * rates[kind, SAME_CLASS] + (1 - same) * new[kind]
-            steps[rows, after] = same * rates[kind, BACKGROUND]
-        steps[-2, inside], steps[-2, -2], steps[-1, -1] = new[BEFORE], rates[BEFORE, BACKGROUND], 1
+        start = torch.stack([new[START], 0 * new[START], rates[START, BACKGROUND], rates[START, NO_EVENT]])
+        steps = start.new_zeros(2, 4, 4)
+        for group, kind in enumerate((INSIDE, AFTER)):
+            steps[0, group, 0] = new[kind]
+            steps[1, group, 0], steps[1, group, 1] = rates[kind, SAME_CLASS], rates[kind, BACKGROUND]
+        steps[:, 2, 0], steps[:, 2, 2], steps[:, 3, 3] = new[BEFORE], rates[BEFORE, BACKGROUND], 1
         # A video longer than any in training counts as several such clips, joined at unknown places.
-        restart = (1 / self.longest - 1 / real.sum(dim=1)).clamp(min=0)[:, None, None]
+        restart = (1 / self.longest - 1 / real.sum(dim=1)).clamp(min=0)[:, None, None, None]
         return start, (1 - restart) * steps + restart * start
 
     def loss(self, evidence: Tensor, targets: Tensor, real: Tensor) -> Tensor:
@@ -95,30 +98,35 @@ class JointDecoder(nn.Module):
         is_allowed = _state_labels(classes, real.device) == targets[..., None]
         # Two forward passes side by side: over all paths, and over those that give the labels.
         scores = torch.stack([scores, torch.where(is_allowed, scores, IMPOSSIBLE)])  # (2, B, T, S)
-        start, steps = self.chain(real, classes)
-        paths = _log(start) + scores[:, :, 0]
+        (start, steps), groups = self.chain(real, classes), _state_groups(classes, real.device)
+        is_member = (groups[:, None] == torch.arange(4, device=real.device)).float()  # (S, 4)
+        # Every state is reached from each group's total; its own class's two states then get their due.
+        usual, extra = steps[:, 0][..., groups], (steps[:, 1] - steps[:, 0])[:, :2, :2, None]
+        paths = _log(start[groups]) + scores[:, :, 0]
         for step in range(1, real.shape[1]):
             peak = paths.detach().amax(dim=-1, keepdim=True)
-            reached = _log(torch.einsum("nbs,bsr->nbr", (paths - peak).exp(), steps)) + peak
-            paths = torch.where(real[:, step, None], reached + scores[:, :, step], paths)
+            shares = (paths - peak).exp()
+            own = (shares[..., :-2].unflatten(-1, (2, 1, classes)) * extra).sum(dim=2).flatten(2)
+            reached = torch.einsum("nbg,bgs->nbs", shares @ is_member, usual) + functional.pad(own, (0, 2))
+            paths = torch.where(real[:, step, None], _log(reached) + peak + scores[:, :, step], paths)
         every, right = paths.logsumexp(dim=-1)
         return (every - right).sum() / real.sum()
 
     def decode(self, evidence: Tensor, real: Tensor) -> list[NDArray]:
         """The labels on each clip's likeliest path, by Viterbi's algorithm."""
-        scale, shift = self.adjustment
+        (scale, shift), classes = self.adjustment, evidence.shape[-1]
         scores = _state_scores(scale * (evidence + shift))
-        start, steps = (part.log() for part in self.chain(real, evidence.shape[-1]))
-        arrivals = steps.mT.contiguous()
-        best, origins, stay = start + scores[:, 0], [], torch.arange(len(start), device=real.device)
+        start, steps = (part.log() for part in self.chain(real, classes))
+        groups, stay = _state_groups(classes, real.device), torch.arange(2 * classes + 2, device=real.device)
+        best, origins = start[groups] + scores[:, 0], []
         for step in range(1, real.shape[1]):
-            reached, origin = (arrivals + best[:, None]).max(dim=-1)
+            reached, origin = _likeliest_steps(best, steps, groups)
             best = torch.where(real[:, step, None], reached + scores[:, step], best)
             origins.append(torch.where(real[:, step, None], origin, stay))
         path = [best.argmax(dim=-1, keepdim=True)]
         for origin in reversed(origins):
             path.append(origin.gather(1, path[-1]))
-        labels = _state_labels(evidence.shape[-1], real.device)[torch.cat(path[::-1], dim=1)]
+        labels = _state_labels(classes, real.device)[torch.cat(path[::-1], dim=1)]
         return [
             row[:length] for row, length in zip(labels.cpu().numpy(), real.sum(dim=1).tolist(), strict=True)
         ]
@@ -132,6 +140,30 @@ class JointDecoder(nn.Module):
 
         self.adjustment.copy_(torch.tensor(max(product(SCALES, SHIFTS), key=merit)))
         self.is_adjusted.fill_(True)
+
+
+def _likeliest_steps(best: Tensor, steps: Tensor, groups: Tensor) -> tuple[Tensor, Tensor]:
+    """For each of the (B, S) states, the score of its best arrival, and where that comes from.
+
+    In each group, only its own class's state and the best of another class can win.
+    """
+    classes, states = len(groups) // 2 - 1, torch.arange(len(groups), device=best.device)
+    own = states % classes  # the last two states have no class, and their steps do not ask for one
+    leaders = best[:, :-2].unflatten(1, (2, classes)).topk(min(2, classes)).indices  # (B, 2, 2)
+    others = torch.where(leaders[..., :1] == own, leaders[..., -1:], leaders[..., :1])  # (B, 2, S)
+    chances = steps[..., groups]  # (B, 2, 4, S)
+    firsts = classes * torch.arange(2, device=best.device)[:, None]
+    origins = [(own + firsts).expand_as(others), others + firsts, states[-2:, None].expand_as(others)]
+    changes = chances[:, 0, :2] if classes > 1 else chances[:, 1, :2]
+    candidates = torch.cat(origins, dim=1)  # (B, 6, S)
+    left = best.gather(1, candidates.flatten(1)).view_as(candidates)
+    reached, chosen = (left + torch.cat([chances[:, 1, :2], changes, chances[:, 0, 2:]], dim=1)).max(dim=1)
+    return reached, candidates.gather(1, chosen[:, None])[:, 0]
+
+
+def _state_groups(classes: int, device: torch.device) -> Tensor:
+    states = torch.arange(2 * classes + 2, device=device)
+    return torch.where(states < 2 * classes, states // classes, states - 2 * classes + 2)
 
 
 def _state_scores(evidence: Tensor) -> Tensor:
