@@ -6,8 +6,14 @@ from typing import Any
 import numpy as np
 
 
-def rows_of(values: Any, name: str) -> list[Any]:
+def rows_of(values: Any, name: str) -> Any:
     """By position. Indexing a data frame would give its columns, and a series would follow its labels."""
     if isinstance(values, Mapping | Set):
         raise ValueError(f"{name} must be a list or an array, in order; got a {type(values).__name__}")
-    return list(np.asarray(values) if hasattr(values, "__array__") else values)
+    return np.asarray(values) if hasattr(values, "__array__") else list(values)
+
+
+def is_table(rows: Any, kinds: str, width: int | None = None) -> bool:
+    """Whether it is an array of equal rows of these kinds of number, which need no check one by one."""
+    is_even = isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.size > 0
+    return is_even and rows.dtype.kind in kinds and width in (None, rows.shape[1])

@@ -1,16 +1,14 @@
 """OV-AVEBench's scores. Each is computed for one video and then averaged; background is a class too."""
 
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from momentgraph.metrics.arguments import rows_of
+from momentgraph.metrics.arguments import is_table, rows_of
 
 
 def score_events(
@@ -27,41 +25,71 @@ def score_videos(
     predicted: Sequence[ArrayLike] | NDArray, true: Sequence[ArrayLike] | NDArray
 ) -> NDArray[np.float64]:
     """Each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
-    guesses, truths = rows_of(predicted, "predicted"), rows_of(true, "true")
-    if len(guesses) != len(truths) or not truths:
+    guess, truth, lengths = _joined(rows_of(predicted, "predicted"), rows_of(true, "true"))
+    video = np.arange(len(lengths)).repeat(lengths)
+    # A piece is a stretch of one video in which neither label changes.
+    is_first = _changes(video) | _changes(guess) | _changes(truth)
+    sizes, video = _run_lengths(is_first), video[is_first]
+    classes, ids = np.unique([guess[is_first], truth[is_first]], return_inverse=True)
+    # A pair is a video and a class that is predicted or true in it. Each has its own F1 scores.
+    pairs, sides = np.unique(video * len(classes) + ids, return_inverse=True)  # sides: (2, pieces)
+    is_hit, owners = sides[0] == sides[1], pairs // len(classes)
+    segments = sum(np.bincount(side, sizes, len(pairs)) for side in sides)
+    f1s = (
+        2 * np.bincount(sides[0], sizes * is_hit, len(pairs)) / segments,
+        _event_f1(sides, sizes, len(pairs)),
+    )
+    means = (np.bincount(owners, f1) / np.bincount(owners) for f1 in f1s)
+    return 100 * np.column_stack([np.bincount(video, sizes * is_hit) / lengths, *means])
+
+
+def _event_f1(sides: NDArray[np.intp], sizes: NDArray[np.intp], pairs: int) -> NDArray[np.float64]:
+    """Runs match at IoU >= 0.5. No run can have two partners, so matches need no assignment."""
+    hulls, runs = -sizes, np.zeros(pairs)  # two runs of one class overlap in exactly one piece
+    for side in sides:
+        run = (is_first := _changes(side)).cumsum() - 1
+        hulls = hulls + np.bincount(run, sizes)[run]
+        runs += np.bincount(side[is_first], minlength=pairs)
+    return 2 * np.bincount(sides[0], (sides[0] == sides[1]) & (2 * sizes >= hulls), pairs) / runs
+
+
+def _changes(values: NDArray) -> NDArray[np.bool_]:
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+def _run_lengths(is_first: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.diff(np.flatnonzero(is_first), append=len(is_first))
+
+
+def _joined(guesses: Any, truths: Any) -> tuple[NDArray, NDArray, NDArray[np.intp]]:
+    """Each side's ids, video after video, and the videos' lengths."""
+    if len(guesses) != len(truths) or not len(truths):
         raise ValueError(f"expected predictions for N = {len(truths)} > 0 videos, got {len(guesses)}")
-    scores = []
-    for row in range(len(truths)):
-        guess, truth = np.asarray(guesses[row]), np.asarray(truths[row])
-        if guess.shape != truth.shape or truth.ndim != 1 or not truth.size:
-            raise ValueError(f"video {row} needs one id a segment; got {guess.shape} and {truth.shape}")
-        if guess.dtype.kind != "i" or truth.dtype.kind != "i":
-            _check_ids(row, [*np.asarray(guesses[row], object), *np.asarray(truths[row], object)])
-        scores.append(_score_video(guess.tolist(), truth.tolist()))
-    return 100 * np.array(scores)
+    if is_table(truths, "i") and is_table(guesses, "i", truths.shape[1]):
+        return guesses.ravel(), truths.ravel(), np.full(len(truths), truths.shape[1])
+    videos = [_ids(row, *pair) for row, pair in enumerate(zip(guesses, truths, strict=True))]
+    guess, truth = map(np.concatenate, zip(*videos, strict=True))
+    return guess, truth, np.array([len(own) for own, _ in videos])
 
 
-def _check_ids(row: int, ids: list[Any]) -> None:
-    """A probability, a NaN, or a name among numbers would count as a class of its own."""
-    if all(isinstance(label, str) for label in ids):
-        return
-    for label in ids:
+def _ids(row: int, predicted: ArrayLike, true: ArrayLike) -> tuple[NDArray, NDArray]:
+    guess, truth = np.asarray(predicted), np.asarray(true)
+    if guess.shape != truth.shape or truth.ndim != 1 or not truth.size:
+        raise ValueError(f"video {row} needs one id a segment; got {guess.shape} and {truth.shape}")
+    if guess.dtype.kind == truth.dtype.kind == "i":
+        return guess, truth
+    labels = [*np.asarray(predicted, object), *np.asarray(true, object)]
+    # A probability, a NaN, or a name among numbers would count as a class of its own.
+    for label in () if all(isinstance(label, str) for label in labels) else labels:
         if label is None or isinstance(label, str) or not float(label).is_integer():
             raise ValueError(f"video {row}: class ids must be all whole numbers or all names; got {label!r}")
+    ids = np.unique(np.array(labels, object), return_inverse=True)[1]
+    return ids[: len(guess)], ids[len(guess) :]
 
 
 def summarise(videos: NDArray[np.float64]) -> dict[str, float]:
     acc, seg, eve = videos.mean(axis=0).tolist()
     return {"acc": acc, "seg": seg, "eve": eve, "avg": (acc + seg + eve) / 3}
-
-
-def _score_video(predicted: list[int], true: list[int]) -> tuple[float, float, float]:
-    hits = Counter(truth for guess, truth in zip(predicted, true, strict=True) if guess == truth)
-    segments = Counter(predicted + true)
-    segment_f1 = sum(2 * hits[label] / count for label, count in segments.items())
-    predicted_runs, true_runs = runs_by_class(predicted), runs_by_class(true)
-    event_f1 = sum(_event_f1(predicted_runs[label], true_runs[label]) for label in segments)
-    return hits.total() / len(true), segment_f1 / len(segments), event_f1 / len(segments)
 
 
 def runs_by_class(labels: list[int]) -> defaultdict[int, list[tuple[int, int]]]:
@@ -72,15 +100,3 @@ def runs_by_class(labels: list[int]) -> defaultdict[int, list[tuple[int, int]]]:
         runs[label].append((start, end))
         start = end
     return runs
-
-
-def _event_f1(predicted: list[tuple[int, int]], true: list[tuple[int, int]]) -> float:
-    """Runs match at IoU >= 0.5. No run can have two partners, so matches need no assignment."""
-    matches = sum(
-        2 * (min(end, true_end) - max(start, true_start)) >= max(end, true_end) - min(start, true_start)
-        for start, end in predicted
-        for true_start, true_end in true[
-            bisect_right(true, start, key=itemgetter(1)) : bisect_left(true, end, key=itemgetter(0))
-        ]
-    )
-    return 2 * matches / (len(predicted) + len(true))

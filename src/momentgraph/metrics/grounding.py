@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from momentgraph.metrics.arguments import rows_of
+from momentgraph.metrics.arguments import is_table, rows_of
 
 THRESHOLDS = (0.3, 0.5, 0.7)
 RANKS = 5
@@ -20,11 +20,14 @@ def span_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray
 
 def flatten_spans(true: Sequence[ArrayLike] | NDArray) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
     """All queries' spans as (S, 2), and how many each query has."""
-    answers = [np.atleast_2d(np.asarray(answer, dtype=np.float64)) for answer in true]
-    for row, answer in enumerate(answers):
-        if answer.shape[1:] != (2,) or not len(answer):
-            raise ValueError(f"true[{row}] must be one or more (start, end) pairs, not {true[row]}")
-    spans, counts = np.concatenate(answers), np.array([len(answer) for answer in answers])
+    if is_table(true, "if", 2):
+        spans, counts = np.asarray(true, np.float64), np.ones(len(true), np.intp)
+    else:
+        answers = [np.atleast_2d(np.asarray(answer, np.float64)) for answer in true]
+        for row, answer in enumerate(answers):
+            if answer.shape[1:] != (2,) or not len(answer):
+                raise ValueError(f"true[{row}] must be one or more (start, end) pairs, not {true[row]}")
+        spans, counts = np.concatenate(answers), np.array([len(answer) for answer in answers])
     if not (is_span := np.isfinite(spans).all(axis=1) & (spans[:, 0] <= spans[:, 1])).all():
         row = int(np.searchsorted(counts.cumsum(), is_span.argmin(), side="right"))
         raise ValueError(f"true[{row}] must be finite, with no end before its start; got {true[row]}")
@@ -46,11 +49,12 @@ def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -
     `predicted` is (N, 2) in seconds, with NaN or None for a query that has no answer. `true` holds one span,
     or a list of spans, for each query. Nothing is clipped or reordered, so a reversed prediction is a miss.
     """
-    guesses = [(np.nan, np.nan) if guess is None else guess for guess in rows_of(predicted, "predicted")]
-    for row, guess in enumerate(guesses):
-        if np.shape(guess) != (2,):
-            raise ValueError(f"predicted[{row}] must be one (start, end) pair, or None; got {guess}")
-    iou = best_iou([np.asarray(guess) for guess in guesses], rows_of(true, "true"))
+    if not is_table(guesses := rows_of(predicted, "predicted"), "if", 2):
+        guesses = [np.asarray((np.nan, np.nan) if guess is None else guess) for guess in guesses]
+        for row, guess in enumerate(guesses):
+            if guess.shape != (2,):
+                raise ValueError(f"predicted[{row}] must be one (start, end) pair, or None; got {guess}")
+    iou = best_iou(guesses, rows_of(true, "true"))
     return _recalls(1, iou) | {"miou": 100 * float(iou.mean())}
 
 
