@@ -90,7 +90,7 @@ def read_versioned(path: Path, kind: type[Record], newest: int, format_name: str
                 f"version {newest}; upgrade momentgraph"
             )
         return read_json(path, kind)
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         raise InputError(f"{path.parent} is not a {format_name}: {path.name} is missing or damaged") from None
 
 

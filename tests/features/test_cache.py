@@ -162,7 +162,7 @@ def test_a_shard_cannot_lend_another_file_s_bytes(videos, settings, tmp_path, wa
             file.create_virtual_dataset("values", layout)
     if way == "cut":
         shard.write_bytes(shard.read_bytes()[:3000])
-    with pytest.raises(InputError, match=r"shard-0000\.h5 is (no shard|missing or damaged)"):
+    with pytest.raises(InputError, match=r"shard-0000\.h5.*(other file|cut short)"):
         momentgraph.open_features(tmp_path)["0"]
 
 

@@ -17,7 +17,7 @@ def open_hdf5(path: Path) -> h5py.File:
             lambda name, link: name if link.type == h5py.h5l.TYPE_EXTERNAL else None, info=True
         )
     except (OSError, RuntimeError, KeyError):
-        raise InputError(f"{path} is damaged or cut short") from None
+        raise InputError(f"{path} is missing, damaged or cut short") from None
     if outward:
         name = outward.decode(errors="replace")
         raise InputError(f"{path}: {name} is a link to another file; copy the data into this one")

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.errors import InputError
-from momentgraph.extractors.hdf5 import check_dataset
+from momentgraph.extractors.hdf5 import check_dataset, open_hdf5
 from momentgraph.extractors.settings import Identity, Role
 from momentgraph.features.stream import Stream
 from momentgraph.files import PARTIAL, atomic_folder, read_versioned, remove, write_json
@@ -101,23 +101,13 @@ def _append(file: h5py.File, streams: list[Stream]) -> list[int]:
 
 
 def _open_shard(path: Path) -> dict[str, h5py.Dataset]:
-    try:
-        # Without a chunk cache, HDF5 reads only the rows that are asked for.
-        file = h5py.File(path, "r", locking=False, rdcc_nbytes=0)
-        if set(file) - {"labels"} == {"times", "values"} and all(holds_own_data(file, name) for name in file):
-            for name, rows in file.items():
-                check_dataset(rows, f"{path}: {name}")
-            return dict(file)
-    except OSError:
-        raise InputError(f"{path} is missing or damaged") from None
-    raise InputError(f"{path} is no shard of a feature store: it holds other data, or refers to other files")
-
-
-def holds_own_data(group: h5py.Group, name: str) -> bool:
-    """HDF5 has three ways to take a dataset's bytes from any other file."""
-    if not isinstance(group.get(name, getlink=True), h5py.HardLink):
-        return False
-    return isinstance(rows := group[name], h5py.Dataset) and not (rows.external or rows.is_virtual)
+    datasets = dict(open_hdf5(path))
+    is_data = all(isinstance(rows, h5py.Dataset) for rows in datasets.values())
+    if not is_data or datasets.keys() - {"labels"} != {"times", "values"}:
+        raise InputError(f"{path} is no shard of a feature store")
+    for name, rows in datasets.items():
+        check_dataset(rows, f"{path}: {name}")
+    return datasets
 
 
 class StreamStore(Mapping[str, Stream]):
@@ -132,9 +122,10 @@ class StreamStore(Mapping[str, Stream]):
         number, first, last = self.index.videos[video]
         if number not in self._shards:
             self._shards[number] = _open_shard(_shard_path(self.folder, number))
-        if any(len(rows) < last for rows in self._shards[number].values()):
+        arrays = {name: rows[first:last] for name, rows in self._shards[number].items()}
+        if any(len(rows) != last - first for rows in arrays.values()):
             raise InputError(f"{self.folder / INDEX} names rows that its shard {number} does not have")
-        return Stream(**{name: rows[first:last] for name, rows in self._shards[number].items()})
+        return Stream(**arrays)
 
     def __contains__(self, video: object) -> bool:
         return video in self.index.videos
