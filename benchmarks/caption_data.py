@@ -17,7 +17,7 @@ from momentgraph.errors import InputError
 from momentgraph.features.cache import Cache
 from momentgraph.features.stream import LABELS_KEPT, Stream
 from momentgraph.features.text_table import TextTable
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.media.grid import time_grid

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from momentgraph.errors import InputError
-from momentgraph.files import cache_folder, file_sha256
+from momentgraph.files import cache_folder
+from momentgraph.hashing import file_sha256
 
 HOST = "https://raw.githubusercontent.com"
 

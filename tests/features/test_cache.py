@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import momentgraph
-from momentgraph import files
+from momentgraph import files, hashing
 from momentgraph.cli.main import app, main
 from momentgraph.datasets import probing
 from momentgraph.errors import InputError
@@ -25,7 +25,8 @@ from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.fast import FastNetwork
 from momentgraph.features.cache import Cache
 from momentgraph.features.extraction import Extraction
-from momentgraph.files import cache_folder, cached_json, file_sha256, seal, unseal
+from momentgraph.files import cache_folder, cached_json, seal, unseal
+from momentgraph.hashing import file_sha256
 from momentgraph.media.source import Source
 from tests.support.media import grey, noise_clip, write_media
 from tests.support.workspace import contents
@@ -65,9 +66,9 @@ def test_a_damaged_log_of_hashes_gives_no_wrong_hash_and_mends(tmp_path, damage,
     (log,) = (cache_folder() / "hashes").iterdir()
     log.write_bytes(damage(log.read_bytes()))
     for _ in range(2):
-        files._log.cache_clear()  # as in a new process
+        hashing._log.cache_clear()  # as in a new process
         assert file_sha256(file) == hashlib.sha256(b"content").hexdigest()
-        monkeypatch.setattr(files, "_read_sha256", None)
+        monkeypatch.setattr(hashing, "_read_sha256", None)
 
 
 def test_a_file_is_probed_again_only_when_it_changes(tmp_path, monkeypatch):

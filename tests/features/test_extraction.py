@@ -17,7 +17,8 @@ from momentgraph.features import runner, store
 from momentgraph.features.binding import bind_pool
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.text import embed_texts
-from momentgraph.files import cache_folder, file_sha256
+from momentgraph.files import cache_folder
+from momentgraph.hashing import file_sha256
 from momentgraph.media.source import Source
 from tests.support.imagebind_checkpoint import save_random_checkpoint
 from tests.support.media import noise_clip

@@ -11,7 +11,8 @@ from momentgraph.extractors.catalogue import ImageBindSettings
 from momentgraph.extractors.encoder import BATCH_SETTING, Encoder
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.text import embed_texts
-from momentgraph.files import file_sha256, write_text
+from momentgraph.files import write_text
+from momentgraph.hashing import file_sha256
 from momentgraph.media.source import Source
 from momentgraph.params.plan import Plan
 from momentgraph.params.sections import Params, validate

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from momentgraph import score_events, score_grounding
-from momentgraph.files import cache_folder, file_sha256
+from momentgraph.files import cache_folder
+from momentgraph.hashing import file_sha256
 from tests.support.workspace import Workspace, measured_rows
 
 

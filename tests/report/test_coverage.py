@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from momentgraph import open_features
 from momentgraph.datasets.records import Dataset, Video
-from momentgraph.files import digest, file_sha256
+from momentgraph.hashing import digest, file_sha256
 from momentgraph.report.problems import problem_notes, with_failures
 from tests.support.media import noise_clip
 from tests.support.workspace import measured_rows, run_stages

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from momentgraph.cli.main import app, stage
 from momentgraph.errors import InputError
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.params.loading import load_plans
 from momentgraph.workspace.definition import EDITION
 from tests.support.media import noise_clip

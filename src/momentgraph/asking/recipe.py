@@ -16,7 +16,7 @@ from momentgraph.extractors.catalogue import EXTRACTORS, BoundAudioSettings, ext
 from momentgraph.extractors.screening import check_extractor_limits, screen_weights
 from momentgraph.extractors.settings import PLACEMENT, HubSource, Identity, ModelSource, Role
 from momentgraph.extractors.weights import MODEL_FILES, default_path, is_hub_name
-from momentgraph.files import file_sha256
+from momentgraph.hashing import file_sha256
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.training.folder import CARD, SOUND_MAP, ModelCard
 

@@ -22,7 +22,7 @@ from momentgraph import limits
 from momentgraph.datasets.records import Dataset, Query, Span, Video
 from momentgraph.datasets.text_files import check_text, read_text
 from momentgraph.errors import InputError
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 
 Seconds = Annotated[FiniteFloat, Field(gt=0)]
 Pair = tuple[FiniteFloat, FiniteFloat]

@@ -9,7 +9,7 @@ from momentgraph.datasets.benchmarks import read_json_text
 from momentgraph.datasets.records import Clip, Dataset, Event, Video
 from momentgraph.datasets.text_files import check_text
 from momentgraph.errors import InputError
-from momentgraph.files import content_sha256, digest
+from momentgraph.hashing import content_sha256, digest
 from momentgraph.media.source import frame_files
 from momentgraph.metrics.events import runs_by_class
 

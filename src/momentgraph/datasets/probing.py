@@ -7,7 +7,7 @@ from pathlib import Path
 
 import av
 
-from momentgraph.files import digest, remembered
+from momentgraph.hashing import digest, remembered
 from momentgraph.media.container import MediaInfo, probe
 from momentgraph.sources import code_hashes
 

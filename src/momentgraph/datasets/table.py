@@ -11,7 +11,7 @@ from momentgraph.datasets.records import Clip, Dataset, Event, Query, Span, Vide
 from momentgraph.datasets.sheet import Row, find_header, read_rows
 from momentgraph.datasets.spans import ORIGIN_SEPARATOR
 from momentgraph.errors import InputError, bullet_list
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.media.names import video_id
 
 TEXT_COLUMNS = {

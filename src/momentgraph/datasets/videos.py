@@ -9,7 +9,7 @@ from momentgraph.datasets.records import Clip, Dataset, Video
 from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.spans import check_spans
 from momentgraph.errors import InputError, MediaError, bullet_list
-from momentgraph.files import file_sha256
+from momentgraph.hashing import file_sha256
 from momentgraph.media.names import list_media
 from momentgraph.media.source import Source
 from momentgraph.progress import track

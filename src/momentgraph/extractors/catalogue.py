@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from momentgraph.errors import InputError
 from momentgraph.extractors.settings import ExtractorSettings, HubSource, LabelsByText, ModelSource, Role
 from momentgraph.extractors.weights import default_path
-from momentgraph.files import content_sha256, digest
+from momentgraph.hashing import content_sha256, digest
 from momentgraph.sources import find_source
 
 PAPER_SEGMENT_SECONDS = 32 / 24  # VISA's 32 frames, at Charades' 24 a second

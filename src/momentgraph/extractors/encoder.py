@@ -14,7 +14,8 @@ from momentgraph.device import fast_dtype, naming_the_setting, pick_device
 from momentgraph.extractors.base import Pictures, Sound, Tower, load_extractor
 from momentgraph.extractors.fast import FastNetwork
 from momentgraph.extractors.settings import ModelSource
-from momentgraph.files import cache_folder, cached_json, digest
+from momentgraph.files import cache_folder, cached_json
+from momentgraph.hashing import digest
 from momentgraph.progress import console
 from momentgraph.settings import count_from_environment
 from momentgraph.sources import code_hashes

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, PositiveFloat
 
 from momentgraph.extractors import weights as checkpoints
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.settings import Settings
 
 Role = Literal["visual", "audio", "actions", "objects"]

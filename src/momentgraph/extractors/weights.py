@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from momentgraph.errors import InputError
-from momentgraph.files import cache_folder, cached_json, digest, file_sha256
+from momentgraph.files import cache_folder, cached_json
+from momentgraph.hashing import digest, file_sha256
 
 MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model.bin"]
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")

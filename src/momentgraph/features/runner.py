@@ -17,7 +17,7 @@ from momentgraph.errors import MediaError
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.features.rows import prepared_rows
 from momentgraph.features.stream import Stream
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.media.source import Source
 from momentgraph.settings import count_from_environment
 from momentgraph.sources import code_hashes

@@ -11,7 +11,7 @@ from momentgraph.errors import InputError
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.settings import ModelSource, Role
 from momentgraph.features.runner import Encoded, Runner
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.media.source import Source
 from momentgraph.sources import code_hashes
 

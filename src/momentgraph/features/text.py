@@ -12,7 +12,7 @@ from momentgraph.extractors.encoder import Encoder
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.extractors.vocabularies import coco_objects, kinetics_actions
 from momentgraph.features.cache import Cache
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.progress import track
 
 TEXTS_PER_ENTRY = 1024

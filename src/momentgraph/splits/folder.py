@@ -8,7 +8,8 @@ from pathlib import Path
 from momentgraph.datasets.annotations import annotation_files, read_queries, read_rows
 from momentgraph.datasets.records import Dataset
 from momentgraph.errors import InputError
-from momentgraph.files import file_sha256, write_json, write_text
+from momentgraph.files import write_json, write_text
+from momentgraph.hashing import file_sha256
 from momentgraph.splits.export import split_files
 from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
 from momentgraph.splits.settings import SplitSettings

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from momentgraph.datasets.records import Clip, Dataset, Query
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 
 Item = TypeVar("Item", bound=Query | Clip)
 

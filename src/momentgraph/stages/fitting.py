@@ -6,7 +6,8 @@ import torch
 
 from momentgraph import layout
 from momentgraph.device import pick_device
-from momentgraph.files import cache_folder, content_sha256, digest
+from momentgraph.files import cache_folder
+from momentgraph.hashing import content_sha256, digest
 from momentgraph.params.plan import Plan
 from momentgraph.stages.inputs import input_paths, within_memory
 from momentgraph.training.loop import Log, train

@@ -16,7 +16,8 @@ from typing import Any
 
 from momentgraph.cluster import SETTING, Pool, open_pool
 from momentgraph.errors import InputError
-from momentgraph.files import cache_folder, digest
+from momentgraph.files import cache_folder
+from momentgraph.hashing import digest
 from momentgraph.layout import Run
 from momentgraph.params.plan import Plan
 from momentgraph.progress import console

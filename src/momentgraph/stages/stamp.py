@@ -11,8 +11,9 @@ from momentgraph.datasets.prepare import locate_dataset
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
-from momentgraph.files import PARTIAL, atomic_folder, content_sha256, digest, remove, write_json
+from momentgraph.files import PARTIAL, atomic_folder, remove, write_json
 from momentgraph.grounding.settings import BLIND_MODELS
+from momentgraph.hashing import content_sha256, digest
 from momentgraph.params.plan import USUAL_EXTRACTORS, Plan
 from momentgraph.report.page import ASSETS
 from momentgraph.report.published import PUBLISHED

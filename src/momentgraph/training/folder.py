@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 from momentgraph import limits
 from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Identity, Role
-from momentgraph.files import atomic_folder, file_sha256, read_versioned, write_json
+from momentgraph.files import atomic_folder, read_versioned, write_json
+from momentgraph.hashing import file_sha256
 from momentgraph.training.settings import ModelSettings
 
 if TYPE_CHECKING:  # PyTorch loads only once a folder's record has been accepted

@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from momentgraph.datasets.records import Video
 from momentgraph.errors import MediaError
 from momentgraph.features.cache import Cache
-from momentgraph.files import digest
+from momentgraph.hashing import digest
 from momentgraph.media.pictures import read_frames, read_key_frames, read_stills
 from momentgraph.sources import code_hashes
 
