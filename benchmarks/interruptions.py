@@ -6,6 +6,7 @@ FOLDER is an empty one on a file system of about 100 MB, such as a tmpfs. It get
 """
 
 import argparse
+import difflib
 import os
 import random
 import re
@@ -87,6 +88,7 @@ def full_disks(disk):
         print(f"{spare_kilobytes} kB free: status {status}, {errors}", flush=True)
     found = finish(workspace)
     shutil.rmtree(folder)
+    print(*difflib.unified_diff(expected.decode().splitlines(), found.decode().splitlines()), sep="\n")
     return found == expected
 
 

@@ -93,19 +93,23 @@ def read_versioned(path: Path, kind: type[Record], newest: int, format_name: str
         raise InputError(f"{path.parent} is not a {format_name}: {path.name} is missing or damaged") from None
 
 
+def _checksum(name: str, payload: bytes | memoryview) -> bytes:
+    """It also covers the name that the payload is kept under."""
+    return b"%08x" % zlib.crc32(payload, zlib.crc32(name.encode()))
+
+
 def seal(name: str, payload: bytes) -> bytes:
-    """The payload and a checksum, which also covers the name that it is kept under."""
-    return b"%s%08x" % (payload, zlib.crc32(payload, zlib.crc32(name.encode())))
+    return payload + _checksum(name, payload)
 
 
 def unseal(name: str, sealed: bytes) -> bytes | None:
     """None where it is cut short, changed, or another name's."""
-    return payload if seal(name, payload := sealed[:-8]) == sealed else None
+    return payload if _checksum(name, payload := sealed[:-8]) == sealed[-8:] else None
 
 
-def write_entry(path: Path, payload: bytes) -> None:
-    with atomic(path) as scratch:
-        scratch.write_bytes(seal(path.name, payload))
+def write_entry(path: Path, payload: bytes | memoryview) -> None:
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        file.writelines([payload, _checksum(path.name, payload)])
 
 
 def read_entry(path: Path) -> bytes | None:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -106,15 +107,16 @@ def test_runs_that_share_a_cache_give_a_lone_run_s_bytes(videos, settings, tmp_p
 def test_a_full_disk_is_one_line_and_the_next_run_goes_on(
     videos, tmp_path, tiny_imagebind, monkeypatch, capsys
 ):
-    def fill_at_the_third_entry(path, data, write=Path.write_bytes, entries=iter(range(2))):  # noqa: B008
-        if b'"values"' in data and next(entries, None) is None:
-            write(path, data[:100])
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        return write(path, data)
+    @contextmanager
+    def fill_at_the_third_entry(path, atomic=files.atomic, entries=iter(range(2))):  # noqa: B008
+        with atomic(path) as scratch:
+            yield scratch
+            if b'"values"' in scratch.read_bytes() and next(entries, None) is None:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     options = ["--extractor", "imagebind", "--weights", str(tiny_imagebind), "--out", str(tmp_path / "out")]
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Path, "write_bytes", fill_at_the_third_entry)
+        patch.setattr(files, "atomic", fill_at_the_third_entry)
         patch.setattr("sys.argv", ["momentgraph", "extract", str(tmp_path / "videos"), *options])
         main()
     assert capsys.readouterr().err.startswith("error: No space left on device; make room")

@@ -13,7 +13,7 @@ from momentgraph.files import PARTIAL, cache_folder, read_entry
 DAY_SECONDS = 86_400
 # The folder may be one that holds other things too, so only names that we give are touched.
 OWN_NAME = re.compile(r"[0-9a-f]{32,64}(\.\w+)?")
-LOOSE_ENTRIES = {"training": "unfinished training", "hashes": "file hashes", "precision": "precision checks"}
+LOOSE_ENTRIES = {"training": "training states", "hashes": "file hashes", "precision": "precision checks"}
 DOWNLOADS = ("weights", "downloads", "spacy", "allennlp", "detectron2")
 
 

@@ -1,7 +1,7 @@
 """A training run's state between two epochs, from which a killed run goes on."""
 
+import io
 import time
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import torch
 from torch import Tensor, nn
 
-from momentgraph.files import atomic
+from momentgraph.files import read_entry, write_entry
 from momentgraph.progress import console
 
 SAVING_SHARE = 0.03  # of a run's time, at most
@@ -47,18 +47,14 @@ class Checkpoint:
 
 def keep(path: Path, state: dict[str, Any]) -> None:
     """The cache may be pruned at any moment, which must cost no more than time."""
-    with suppress(FileNotFoundError), atomic(path) as scratch, scratch.open("wb") as file:
-        torch.save(state, file)
+    torch.save(state, image := io.BytesIO())
+    with suppress(FileNotFoundError):
+        write_entry(path, image.getbuffer())
 
 
 def load_whole(path: Path) -> dict[str, Any] | None:
     """What `keep` wrote, unless it is gone or damaged. It comes to the host, from any device."""
-    try:
-        with path.open("rb") as file:
-            if zipfile.ZipFile(file).testzip():  # PyTorch writes checksums, but does not read them
-                return None
-            file.seek(0)
-            state: dict[str, Any] = torch.load(file, map_location="cpu", weights_only=True)
-            return state
-    except (OSError, zipfile.BadZipFile):
+    if (payload := read_entry(path)) is None:
         return None
+    state: dict[str, Any] = torch.load(io.BytesIO(payload), map_location="cpu", weights_only=True)
+    return state
