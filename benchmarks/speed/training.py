@@ -111,7 +111,7 @@ VISA = Case(
     "dense masks",
     dense_loop,
     {
-        "cpu": (Size((32, 30), 32), Size((32, 180), 8)),
+        "cpu": (Size((32, 30), 32), Size((32, 180), 32)),
         "gpu": (Size((32, 30), 32), Size((32, 180), 32)),
         "tiny": (Size((2, 4), 2), Size((4, 8), 2)),
     },

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -69,3 +71,15 @@ def naming_the_setting(remedy: str) -> Iterator[None]:
         if not isinstance(error, torch.OutOfMemoryError) and not any(word in str(error) for word in words):
             raise
         raise InputError(f"The device ran out of memory; {remedy}") from None
+
+
+def one_numpy_thread() -> AbstractContextManager[object]:
+    """NumPy's idle threads spin against PyTorch's, where the two take turns or run side by side."""
+    return _numpy_pools().limit(limits=1)
+
+
+@cache
+def _numpy_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(internal_api="openblas")

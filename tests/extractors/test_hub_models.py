@@ -12,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ClapSettings, ClipSettings, DetrSettings, XClipSettings
 from momentgraph.extractors.encoder import Encoder
+from momentgraph.media.pictures import read_frames
 from tests.support.examples import raw_rows
 from tests.support.hub_models import save_clap, save_xclip
 
@@ -53,6 +54,17 @@ def test_detr_gives_each_class_its_best_detection(dog):
     np.testing.assert_allclose(scores[0], expected, atol=2e-3)
     assert labeller.vocabulary[labeller.score(scores).argmax()] == "dog"
     assert "N/A" not in labeller.vocabulary
+
+
+def test_xclip_in_reduced_precision_stays_near_float32_on_real_frames(shared_data, monkeypatch):
+    monkeypatch.setattr("momentgraph.extractors.encoder.fast_dtype", lambda device: torch.bfloat16)
+    fast, exact = (Encoder(XClipSettings(precision=precision), "visual") for precision in ("auto", "float32"))
+    clips = sorted((shared_data / "av_clips").glob("*.mp4"))[:4]
+    rows = [
+        fast.tower.prepare([frame]) for clip in clips for frame in read_frames(clip, [0.5, 3.5, 5.5, 7.5])
+    ]
+    assert fast.dtype == torch.bfloat16
+    assert (fast(rows) * exact(rows)).sum(axis=1).min() >= 0.9995
 
 
 def test_missing_weights_are_never_filled_at_random(tmp_path):

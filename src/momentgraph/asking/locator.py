@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
 from momentgraph.asking.queries import QueryReader
 from momentgraph.asking.setups import Setup
 from momentgraph.asking.watching import Watched, Watcher
+from momentgraph.device import one_numpy_thread
 from momentgraph.grounding.baselines import Similarity
 from momentgraph.grounding.examples import Footage, QueryExample
 from momentgraph.grounding.model import GroundingModel
@@ -26,7 +26,6 @@ class Locator:
         self.setup, self.model, self.watch = setup, setup.model, Watcher(setup.extractors)
         self.read = QueryReader(setup, self.watch.vocabularies)
         self._watched: Watched | None = None
-        self._numpy_threads = ThreadpoolController().select(internal_api="openblas")
 
     def __call__(
         self, video: Path, sentences: Sequence[str], top: int, threshold: float | None
@@ -34,8 +33,7 @@ class Locator:
         if (watched := self.watch(video)) is not self._watched:
             self._footage, self._windows = self._cut(video, watched)
             self._watched = watched
-        # NumPy's idle threads spin against PyTorch's, which triples the time of so short a job.
-        with self._numpy_threads.limit(limits=1):
+        with one_numpy_thread():
             return self._answer(sentences, top, threshold)
 
     def _answer(self, sentences: Sequence[str], top: int, threshold: float | None) -> list[Answer]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.blocks import Block
-from momentgraph.extractors.fast import LinearGelu, LinearSwish
+from momentgraph.extractors.fast import LinearGelu, LinearSwish, Patches
 
 ACTIVATIONS = {"gelu": LinearGelu, "quick_gelu": LinearSwish}
 
@@ -75,12 +75,12 @@ class ClipVision(ClipTrunk):
     def __init__(self, config: dict[str, Any], block: type[Block]) -> None:
         width, patch = config["hidden_size"], config["patch_size"]
         super().__init__(config, (config["image_size"] // patch) ** 2 + 1, block, causal=False)
-        self.patches = nn.Conv2d(3, width, patch, stride=patch, bias=False)
+        self.patches = Patches(3, width, patch, stride=patch, bias=False)
         self.class_token = nn.Parameter(torch.empty(width))
         self.first_norm = nn.LayerNorm(width, config["layer_norm_eps"])
 
     def forward(self, pixels: Tensor) -> Tensor:
-        patches = self.patches(pixels).flatten(2).mT.float()  # (B, 3, side, side) -> (B, N - 1, D)
+        patches = self.patches(pixels)  # (B, 3, side, side) -> (B, N - 1, D)
         x = torch.cat([self.class_token.expand(len(pixels), 1, -1), patches], dim=1)
         x = self.first_norm(x + self.positions)
         for block in self.blocks:

@@ -37,6 +37,18 @@ class LinearSwish(nn.Linear):
         return functional.silu(super().forward(input))
 
 
+class Patches(nn.Conv2d):
+    """A transformer's first layer, which stays in float32.
+
+    It is a small part of the work, and in bfloat16 it alone took X-CLIP's vectors below cosine 0.999.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        """(B, channels, height, width) to (B, patches, D)."""
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input).flatten(2).mT
+
+
 ONEDNN_ACTIVATIONS = {nn.Linear: "none", LinearGelu: "gelu", LinearSwish: "swish"}
 
 
@@ -116,7 +128,7 @@ class FastNetwork:
                 if has_onednn(device) and type(layer) in ONEDNN_ACTIVATIONS:
                     assert isinstance(layer, nn.Linear)
                     setattr(parent, name, PackedLinear(layer, dtype))
-                elif isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d):
+                elif isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d) and not isinstance(layer, Patches):
                     layer.to(device, dtype)
         self.network = network.to(device).eval()
 

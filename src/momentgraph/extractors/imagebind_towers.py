@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.blocks import EPSILON, Block
+from momentgraph.extractors.fast import Patches
 from momentgraph.extractors.pixels import Standardise
 from momentgraph.extractors.tokens import CONTEXT
 
@@ -26,7 +27,7 @@ class Trunk(nn.Module):
         self.projection = nn.Linear(width, output_width, bias=False)
 
     def with_class_token(self, class_token: Tensor, patches: Tensor) -> Tensor:
-        return torch.cat([class_token.expand(len(patches), 1, -1), patches.float()], dim=1) + self.positions
+        return torch.cat([class_token.expand(len(patches), 1, -1), patches], dim=1) + self.positions
 
     def summarise(self, x: Tensor) -> Tensor:
         """Only the class token is read, so the last block skips the others."""
@@ -42,12 +43,12 @@ class VisionTower(Trunk):
     def __init__(self, width: int, depth: int, output_width: int) -> None:
         super().__init__(257, width, [Block(width, heads=16) for _ in range(depth)], output_width)
         self.standardise = Standardise(PIXEL_MEAN, PIXEL_DEVIATION)
-        self.patches = nn.Conv2d(3, width, kernel_size=14, stride=14, bias=False)
+        self.patches = Patches(3, width, kernel_size=14, stride=14, bias=False)
         self.class_token = nn.Parameter(torch.empty(1, 1, width))
         self.first_norm = nn.LayerNorm(width, EPSILON)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        patches = self.patches(self.standardise(pixels)).flatten(2).mT  # (B, 224, 224, 3) -> (B, 256, D)
+        patches = self.patches(self.standardise(pixels))  # (B, 224, 224, 3) -> (B, 256, D)
         return self.summarise(self.first_norm(self.with_class_token(self.class_token, patches)))
 
 
@@ -55,13 +56,13 @@ class AudioTower(Trunk):
     def __init__(self, width: int, depth: int, output_width: int) -> None:
         blocks = [Block(width, heads=12, extra_key=True) for _ in range(depth)]
         super().__init__(229, width, blocks, output_width)
-        self.patches = nn.Conv2d(1, width, kernel_size=16, stride=10, bias=False)
+        self.patches = Patches(1, width, kernel_size=16, stride=10, bias=False)
         self.patch_norm = nn.LayerNorm(width)
         self.class_token = nn.Parameter(torch.empty(1, 1, width))
 
     def forward(self, spectrograms: Tensor) -> Tensor:
-        patches = self.patches(spectrograms[:, None]).flatten(2).mT  # (B, 128, 204) -> (B, 228, D)
-        return self.summarise(self.with_class_token(self.class_token, self.patch_norm(patches.float())))
+        patches = self.patches(spectrograms[:, None])  # (B, 128, 204) -> (B, 228, D)
+        return self.summarise(self.with_class_token(self.class_token, self.patch_norm(patches)))
 
 
 class TextTower(Trunk):

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from momentgraph.device import one_numpy_thread
 from momentgraph.errors import MediaError
 from momentgraph.extractors.encoder import Encoder
 from momentgraph.features.rows import prepared_rows
@@ -145,7 +146,7 @@ class Runner:
                 job = decoded.popleft()
                 yield job.source, job.result()
 
-        with closing(_side_by_side(sources, self.encoder)) as videos:
+        with one_numpy_thread(), closing(_side_by_side(sources, self.encoder)) as videos:
             for source, rows in videos:
                 job = _Job(source)
                 for row in job.new_rows(self._counted(rows)):
