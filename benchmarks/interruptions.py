@@ -6,7 +6,6 @@ FOLDER is an empty one on a file system of about 100 MB, such as a tmpfs. It get
 """
 
 import argparse
-import difflib
 import os
 import random
 import re
@@ -76,10 +75,11 @@ def fill(disk, spare_bytes):
 
 def full_disks(disk):
     """Both the cache and the workspace lie on the disk. Each run gets a little further than the last."""
-    folder = disk / "study"  # the same for both runs, since the page links to the videos
-    expected = finish(CheapWorkspace(folder, CLIPS // 2, MODELS))
-    shutil.rmtree(folder)
-    workspace = CheapWorkspace(folder, CLIPS // 2, MODELS)
+    workspace = CheapWorkspace(folder := disk / "study", CLIPS // 2, MODELS)
+    expected = finish(workspace)
+    for made in (workspace.cache, workspace.folder / "data", workspace.folder / ".dvc/cache"):
+        shutil.rmtree(made)
+    (workspace.folder / "dvc.lock").unlink()
     for spare_kilobytes in (400, 900, 150, 900, 700, 300, 300, 600):
         fill(disk, 1000 * spare_kilobytes)
         status, messages, _ = repro(workspace)
@@ -88,7 +88,6 @@ def full_disks(disk):
         print(f"{spare_kilobytes} kB free: status {status}, {errors}", flush=True)
     found = finish(workspace)
     shutil.rmtree(folder)
-    print(*difflib.unified_diff(expected.decode().splitlines(), found.decode().splitlines()), sep="\n")
     return found == expected
 
 
