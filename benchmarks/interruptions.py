@@ -77,7 +77,7 @@ def full_disks(disk):
     """Both the cache and the workspace lie on the disk. Each run gets a little further than the last."""
     workspace = CheapWorkspace(folder := disk / "study", CLIPS // 2, MODELS)
     expected = finish(workspace)
-    for made in (workspace.cache, workspace.folder / "data", workspace.folder / ".dvc/cache"):
+    for made in (workspace.cache, *workspace.folder.glob("data/*/"), workspace.folder / ".dvc/cache"):
         shutil.rmtree(made)
     (workspace.folder / "dvc.lock").unlink()
     for spare_kilobytes in (400, 900, 150, 900, 700, 300, 300, 600):

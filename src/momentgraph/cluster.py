@@ -1,5 +1,6 @@
 """Spreading work over several devices or machines, on Dask. docs/scale.md describes the setting."""
 
+import logging
 import os
 import pickle
 import re
@@ -115,7 +116,6 @@ def _local_cluster(devices: list[str]) -> Iterator[Any]:
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
-        "logging.distributed": "error",
     }
     security = Security.temporary()
     private = {
@@ -125,11 +125,16 @@ def _local_cluster(devices: list[str]) -> Iterator[Any]:
         "dashboard_address": "127.0.0.1:0",
     }
     with TemporaryDirectory() as scratch, dask.config.set(settings):
-        worker = private | {"nthreads": 1, "memory_limit": 0, "local_directory": scratch}
+        worker = private | {
+            "nthreads": 1,
+            "memory_limit": 0,
+            "local_directory": scratch,
+            "silence_logs": logging.ERROR,
+        }
         workers = {
             number: {"cls": Nanny, "options": worker | {"env": {"MOMENTGRAPH_DEVICE": device}}}
             for number, device in enumerate(devices)
         }
         scheduler = {"cls": Scheduler, "options": private | {"dashboard": False}}
-        with SpecCluster(workers, scheduler, security=security, silence_logs="error") as cluster:
+        with SpecCluster(workers, scheduler, security=security, silence_logs=logging.ERROR) as cluster:
             yield cluster
