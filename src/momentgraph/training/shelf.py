@@ -18,7 +18,7 @@ from momentgraph.training.stored import Reader, StoredRows
 HOST = torch.device("cpu")
 USUAL_HOST_BYTES = 2**28  # enough for the videos that several queries in a row ask about
 TRAINING_SHARE = 0.25  # of the free memory; the rest is for weights, activations and other runs
-MOST_HOST_BYTES = 2**31  # beyond this the system's file cache serves nearly as well, and all runs share it
+MOST_HOST_BYTES = 2**29  # beyond this the system's file cache serves nearly as well, and all runs share it
 
 
 @dataclass
