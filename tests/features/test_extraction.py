@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import threading
 
@@ -13,9 +14,11 @@ from momentgraph.datasets.records import Video
 from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import BoundAudioSettings, ImageBindSettings, XClipSettings
 from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.settings import Identity
 from momentgraph.features import runner, store
 from momentgraph.features.binding import bind_pool
 from momentgraph.features.extraction import Extraction
+from momentgraph.features.stream import Stream
 from momentgraph.features.text import embed_texts
 from momentgraph.files import cache_folder
 from momentgraph.hashing import file_sha256
@@ -174,3 +177,33 @@ def test_swapping_an_extractor_back_encodes_nothing(videos, tmp_path, tiny_xclip
     swaps = ("xclip", tiny_xclip), ("clip", tiny_clip), ("xclip", tiny_xclip)
     outcomes = [momentgraph.extract([videos], name, tmp_path / "out", weights) for name, weights in swaps]
     assert [outcome["visual"].encoded for outcome in outcomes] == [4, 4, 0]
+
+
+def test_batches_run_across_videos_and_the_rate_is_reported(
+    videos, tmp_path, tiny_xclip, monkeypatch, capsys
+):
+    sizes, encode = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda self, rows: sizes.append(len(rows)) or encode(self, rows))
+    for _ in range(2):
+        momentgraph.extract([videos], "xclip", tmp_path / "out", tiny_xclip)
+    assert sizes == [8, 8, 8, 2]  # 2 + 3 + 20 + 1 rows, once
+    assert re.search(
+        r"4 encoded \([\d.]+ videos/s\)(.|\n)*0 encoded .* 4 from the cache", capsys.readouterr().err
+    )
+
+
+def test_25_000_videos_make_a_few_shards_and_a_killed_write_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "SHARD_BYTES", 4 * 10_000)
+    (tmp_path / ".visual.killed.partial").mkdir()
+    streams = ((f"{n:05d}", Stream(np.array([[0.0, 1.0]]), np.float32([[n]]))) for n in range(25_000))
+    store.write_store(tmp_path / "visual", "visual", Identity("a", 1, "", {}, None), streams, {})
+    assert sorted(path.name for path in tmp_path.rglob("*")) == [
+        *("index.json", "shard-0000.h5", "shard-0001.h5", "shard-0002.h5", "visual")
+    ]
+    features = momentgraph.open_features(tmp_path)
+    assert [features[f"{n:05d}"]["visual"].item() for n in (0, 9_999, 10_000, 24_999)] == [
+        0,
+        9_999,
+        10_000,
+        24_999,
+    ]

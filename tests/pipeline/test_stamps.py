@@ -110,3 +110,12 @@ def test_code_hashes_follow_relative_and_late_imports(tmp_path, monkeypatch):
         (tmp_path / "mine" / f"{name}.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     assert list(code_hashes("mine.a:Class")) == ["mine.a", "mine.b", "mine.c"]
+
+
+def test_stamping_removes_what_a_killed_stage_was_writing_and_nothing_else(workspace):
+    left, own = (workspace.folder / "data" / name / ".a.partial" for name in ("scores/clips", "mine"))
+    for file in (left, own):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    workspace.stamps()
+    assert (left.exists(), own.exists()) == (False, True)
