@@ -44,7 +44,7 @@ def read_captions(archive, videos):
 
 def cached(recipe, texts, compute):
     """One row for each text. Chunks stay in momentgraph's cache, so that a killed run goes on."""
-    store, parts = Cache(digest(recipe)), []
+    store, parts = Cache(digest(recipe), "captions text"), []
     for start in track(range(0, len(texts), TEXTS_PER_ENTRY), recipe[0]):
         chunk = texts[start : start + TEXTS_PER_ENTRY]
         if not (entry := store.get(digest(chunk))):

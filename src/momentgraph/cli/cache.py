@@ -19,7 +19,7 @@ def show(context: typer.Context) -> None:
 
     typer.echo(cache_folder())
     _print("Can be made again", pruning.removable_parts())
-    _print("Downloads, which prune keeps", pruning.downloads())
+    _print("Downloads, which prune keeps", pruning.downloads(), is_dated=False)
 
 
 @app.command()
@@ -43,10 +43,10 @@ def prune(
     _print("Would be removed" if dry_run else "Removed", parts)
 
 
-def _print(heading: str, parts: list["Part"]) -> None:
+def _print(heading: str, parts: list["Part"], *, is_dated: bool = True) -> None:
     from rich.filesize import decimal
 
     typer.echo(f"{heading}: {decimal(sum(part.bytes for part in parts))}")
     for part in parts:
         amounts = f"{part.files:>9,} files {decimal(part.bytes):>10}"
-        typer.echo(f"  {part.holds:<28}{amounts}   idle for {part.idle_days:.0f} days")
+        typer.echo(f"  {part.holds:<28}{amounts}" + f"   idle for {part.idle_days:.0f} days" * is_dated)

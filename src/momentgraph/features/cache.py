@@ -15,7 +15,7 @@ ABOUT = "about"  # names the encoder for `momentgraph cache`; its date is that o
 class Cache:
     """Named arrays by content hash, for one encoder."""
 
-    def __init__(self, encoder_key: str, about: str = "other") -> None:
+    def __init__(self, encoder_key: str, about: str) -> None:
         self.folder = cache_folder() / "features" / encoder_key[:32]
         with suppress(OSError):  # a cache on a full disk can still be read
             write_entry(self.folder / ABOUT, about.encode())

@@ -20,7 +20,8 @@ SEEK_BEYOND_SECONDS = 120  # in a shorter video, key frames lie too far apart to
 
 def thumbnail_strip(folder: Path, video: Video) -> bytes | None:
     """A JPEG of evenly spaced frames side by side, or None if the video cannot be read."""
-    cache, key = Cache(digest(code_hashes(__name__))), digest([video.sha256, video.duration_seconds])
+    cache = Cache(digest(code_hashes(__name__)), "thumbnails")
+    key = digest([video.sha256, video.duration_seconds])
     if entry := cache.get(key):
         return entry["jpeg"].tobytes()
     strip, file = Image.new("RGB", (FRAMES * FRAME_SIZE[0], FRAME_SIZE[1])), io.BytesIO()
