@@ -43,7 +43,7 @@ def read_captions(archive, videos):
 
 
 def cached(recipe, texts, compute):
-    """One row for each text. Chunks stay in momentgraph's cache, so that a killed run goes on."""
+    """The results for all texts, joined. Chunks stay in momentgraph's cache, so that a killed run goes on."""
     store, parts = Cache(digest(recipe), "captions text"), []
     for start in track(range(0, len(texts), TEXTS_PER_ENTRY), recipe[0]):
         chunk = texts[start : start + TEXTS_PER_ENTRY]
@@ -81,7 +81,8 @@ def _sentence_vectors(texts):
 
 def label(texts):
     """(texts, 2): the lemmas of each role, joined by spaces."""
-    return cached(["caption labels", LABELS_KEPT], texts, _lemmas)
+    lines = cached(["caption labels", LABELS_KEPT], texts, _lemmas).tobytes().splitlines()
+    return np.array([json.loads(line) for line in lines])
 
 
 def _lemmas(texts):
@@ -94,7 +95,8 @@ def _lemmas(texts):
         ]
         found = (dict.fromkeys(lemma for lemma, tag in tagged if tag in tags) for tags in TAGS.values())
         rows.append([" ".join(list(lemmas)[:LABELS_KEPT]) for lemmas in found])
-    return np.array(rows)
+    # The cache holds numbers, so each row goes in as the bytes of a line of JSON.
+    return np.frombuffer("".join(f"{json.dumps(row)}\n" for row in rows).encode(), np.uint8)
 
 
 def read_queries(path):
