@@ -20,6 +20,7 @@ from momentgraph.features.text_table import TextTable
 from momentgraph.hashing import digest
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
+from momentgraph.limits import SENTENCE
 from momentgraph.media.grid import time_grid
 from momentgraph.progress import track
 
@@ -86,7 +87,8 @@ def label(texts):
 
 
 def _lemmas(texts):
-    # The parser refuses a text without a word, which a captioner may still write.
+    # The parser refuses a text that has no word or is very long, which a captioner may still write.
+    texts = [text[: SENTENCE.most] for text in texts]
     parses = parse_sentences([t if any(map(str.isalnum, t)) else "nothing" for t in texts], ParserSettings())
     rows = []
     for parse in parses:
