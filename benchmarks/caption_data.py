@@ -12,17 +12,16 @@ import torch
 
 from benchmarks.folds import Corpus
 from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.device import fast_dtype, pick_device
-from momentgraph.errors import InputError
 from momentgraph.features.cache import Cache
-from momentgraph.features.stream import LABELS_KEPT, Stream
-from momentgraph.features.text_table import TextTable
-from momentgraph.hashing import digest
+from momentgraph.features.stream import LABELS_KEPT, Stream, TextTable
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
-from momentgraph.limits import SENTENCE
-from momentgraph.media.grid import time_grid
-from momentgraph.progress import track
+from momentgraph.utils.devices import fast_dtype, pick_device
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.hashing import digest
+from momentgraph.utils.intervals import time_grid
+from momentgraph.utils.limits import SENTENCE
+from momentgraph.utils.progress import track
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CAPTION_SECONDS = 2.0

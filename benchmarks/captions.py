@@ -15,13 +15,13 @@ if not __package__:  # run as a file, where the repository's root is not on the 
 
 from benchmarks.caption_data import CAPTION_SECONDS, ENCODER, read_corpus
 from benchmarks.folds import DATA, TEST, cross_validate, fold_splits, print_gains, print_scores, splits_for
-from momentgraph.device import pick_device
-from momentgraph.errors import InputError
-from momentgraph.grounding.settings import BLIND_MODELS
-from momentgraph.params.plan import find_model
+from momentgraph.models.base import build_model
+from momentgraph.models.common.grounding_settings import BLIND_MODELS
+from momentgraph.pipeline.plan import find_model
 from momentgraph.splits.records import VALIDATION, Splits
 from momentgraph.training.loop import fit, train
-from momentgraph.training.model import build_model
+from momentgraph.utils.devices import pick_device
+from momentgraph.utils.errors import InputError
 
 FOLDER = DATA / "qvhighlights_captions"
 # Far below the paper's sizes, so that thirty runs take minutes on a CPU.

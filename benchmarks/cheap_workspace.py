@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from momentgraph.workspace.creating import create_workspace
-from tests.support import cheap_plugin
-from tests.support.media import noise_clip
-from tests.support.workspace import write_params
+from momentgraph.pipeline.workspace import create_workspace
+from support import cheap_plugin
+from support.media import noise_clip
+from support.workspace import write_params
 
 SECONDS, ORIGINALS = 4, 24
 CLASSES = ("dog", "bell", "rain", "engine")

@@ -17,10 +17,10 @@ from composite_clips import CLASSES, assemble
 from event_comparison import MODELS, measure, print_scores
 from event_simulator import shared_data
 
-from momentgraph.params.loading import load_plans
+from momentgraph.pipeline.events_inputs import open_task
+from momentgraph.pipeline.inputs import open_inputs
+from momentgraph.pipeline.loading import load_plans
 from momentgraph.stages import bind, embed, extract, prepare, split
-from momentgraph.stages.events_inputs import open_task
-from momentgraph.stages.inputs import open_inputs
 
 DATASET = {
     "videos": "videos",

@@ -1,9 +1,9 @@
 """Train event models on one task, and print their test scores."""
 
-from momentgraph.params.plan import find_model
+from momentgraph.models.base import build_model
+from momentgraph.pipeline.plan import find_model
 from momentgraph.report.markup import markdown_rows
 from momentgraph.training.loop import train
-from momentgraph.training.model import build_model
 
 MODELS = ("training-free", "fine-tuned", "fine-tuned-t0.1", "hschg", "hschg-decoded", "hschg-plus")
 

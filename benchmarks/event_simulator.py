@@ -11,16 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from momentgraph.datasets.ov_avebench import CLIP_SECONDS, LABELS, META, read_ov_avebench
-from momentgraph.events.examples import segment_targets
-from momentgraph.events.prompts import class_names, prompt_texts
-from momentgraph.events.task import EventTask
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import StreamStore, write_store
-from momentgraph.features.stream import Stream
-from momentgraph.features.text_table import TextTable
-from momentgraph.media.grid import time_grid
-from momentgraph.params.presets import presets
+from momentgraph.features.stream import Stream, TextTable
+from momentgraph.pipeline.presets import presets
 from momentgraph.splits.records import Splits
+from momentgraph.tasks.events.examples import class_names, prompt_texts, segment_targets
+from momentgraph.tasks.events.task import EventTask
+from momentgraph.utils.intervals import time_grid
 
 WIDTH = 1024
 ROLES = ("audio", "visual")

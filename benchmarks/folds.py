@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from momentgraph.features.text_table import TextTable
-from momentgraph.grounding.examples import needed_words
-from momentgraph.grounding.task import SHUFFLED, TOTAL, GroundingTask
+from momentgraph.features.stream import TextTable
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.shuffling import with_shuffled
 from momentgraph.metrics.paired import paired_difference
 from momentgraph.splits.records import TRAIN, VALIDATION, Splits
+from momentgraph.tasks.grounding.examples import needed_words
+from momentgraph.tasks.grounding.task import SHUFFLED, TOTAL, GroundingTask
 from momentgraph.training.loop import train
 
 DATA = Path(

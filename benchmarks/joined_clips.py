@@ -14,13 +14,13 @@ from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text import embed_texts
-from momentgraph.grounding.presence import absent_queries
-from momentgraph.grounding.settings import BLIND_MODELS
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.vectors import word_vectors
 from momentgraph.media.source import Source
 from momentgraph.metrics.grounding import area_under_roc
-from momentgraph.params.plan import USUAL_EXTRACTORS, find_extractor, find_model
+from momentgraph.models.common.grounding_settings import BLIND_MODELS
+from momentgraph.models.visa_plus.presence import absent_queries
+from momentgraph.pipeline.plan import USUAL_EXTRACTORS, find_extractor, find_model
 
 FOLDER = DATA / "joined_clips"
 EXTRACTORS = {

@@ -20,13 +20,13 @@ import numpy as np
 
 from benchmarks.oversized import TABLE, cases, text
 from momentgraph.datasets.annotations import read_queries
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.features.importing import import_features
-from momentgraph.language.glove import read_glove
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
-from tests.support.oversized import sheet_row, workbook_of
+from momentgraph.language.vectors import read_glove
+from momentgraph.utils.errors import InputError
+from support.oversized import sheet_row, workbook_of
 
 MOST_SECONDS, MOST_BYTES = 2, 2 * 10**9
 # A child starts with its parent's peak memory, so a small process stands between.

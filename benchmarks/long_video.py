@@ -20,8 +20,8 @@ import numpy as np
 
 from benchmarks.joined_video import join
 from momentgraph.datasets.annotations import read_queries
-from momentgraph.files import cache_folder
 from momentgraph.metrics.grounding import ranked_ious
+from momentgraph.utils.files import cache_folder
 
 SENTENCE = "a man is cutting vegetables in a kitchen"
 
@@ -50,11 +50,11 @@ def edges(model, video, truth):
 
     Windows overlap, so the second case is the fairest there is: one of them has the span at its centre.
     """
-    from momentgraph.asking.locator import Locator
-    from momentgraph.asking.setups import from_folder
-    from momentgraph.features.windows import crop
-    from momentgraph.grounding.examples import Footage
-    from momentgraph.grounding.windows import cut_windows, search
+    from momentgraph.features.stream import crop
+    from momentgraph.inference.grounding import Locator
+    from momentgraph.inference.loading import from_folder
+    from momentgraph.inference.windows import cut_windows, search
+    from momentgraph.tasks.grounding.examples import Footage
 
     locator = Locator(from_folder(model, (), ()))
     watched, seconds = locator.watch(video), locator.setup.window_seconds

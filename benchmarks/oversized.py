@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from momentgraph import layout, limits
 from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.files import write_json
 from momentgraph.media import limits as media_limits
-from tests.support import oversized
-from tests.support.media import grey, tone, write_media
-from tests.support.oversized import declaring_zip, sheet_row, sparse_file, workbook_of
+from momentgraph.pipeline import layout
+from momentgraph.utils import limits
+from momentgraph.utils.files import write_json
+from support import oversized
+from support.media import grey, tone, write_media
+from support.oversized import declaring_zip, sheet_row, sparse_file, workbook_of
 
 Case = tuple[str, list[object], str]  # its name, the arguments, and what the message must hold
 TABLE = "video,start,end,sentence\n"

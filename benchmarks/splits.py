@@ -15,7 +15,7 @@ from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_models import MEDIUM, model_folder
 from momentgraph.splits.folder import read_corpus
-from tests.splits import reference
+from support import splits_reference as reference
 
 
 def read_plainly(sentences):

@@ -13,16 +13,15 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from momentgraph.datasets.records import Clip, Dataset, Event, Video
-from momentgraph.events.prompts import prompt_texts
-from momentgraph.events.task import EventTask
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import StreamStore, write_store
-from momentgraph.features.stream import Stream
-from momentgraph.features.text_table import TextTable
-from momentgraph.media.grid import time_grid
+from momentgraph.features.stream import Stream, TextTable
+from momentgraph.models.base import Model
 from momentgraph.splits.records import TRAIN, Splits
-from momentgraph.training.model import Model
-from momentgraph.training.shelf import Shelf
+from momentgraph.tasks.events.examples import prompt_texts
+from momentgraph.tasks.events.task import EventTask
+from momentgraph.tasks.shelf import Shelf
+from momentgraph.utils.intervals import time_grid
 
 NAMES = tuple(f"{number:05d}" for number in range(13_182))
 ROLES, SECONDS, WIDTH, BATCH = ("audio", "visual"), 10, 1024, 32

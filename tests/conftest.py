@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from momentgraph.files import cache_folder
+from momentgraph.utils.files import cache_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -54,42 +54,42 @@ def shared_data():
 @pytest.fixture(scope="session")
 def tiny_imagebind(tmp_path_factory):
     """A random checkpoint of the published layout, narrow and shallow."""
-    from tests.support.imagebind_checkpoint import save_random_checkpoint
+    from support.imagebind_checkpoint import save_random_checkpoint
 
     return save_random_checkpoint(tmp_path_factory.mktemp("weights") / "imagebind.pth", full_size=False)
 
 
 @pytest.fixture(scope="session")
 def tiny_xclip(tmp_path_factory):
-    from tests.support.hub_models import save_xclip
+    from support.hub_models import save_xclip
 
     return save_xclip(tmp_path_factory.mktemp("xclip"))
 
 
 @pytest.fixture(scope="session")
 def tiny_detr(tmp_path_factory):
-    from tests.support.hub_models import save_detr
+    from support.hub_models import save_detr
 
     return save_detr(tmp_path_factory.mktemp("detr"))
 
 
 @pytest.fixture(scope="session")
 def tiny_clip(tmp_path_factory):
-    from tests.support.hub_models import save_clip
+    from support.hub_models import save_clip
 
     return save_clip(tmp_path_factory.mktemp("clip"))
 
 
 @pytest.fixture(scope="session")
 def tiny_clap(tmp_path_factory):
-    from tests.support.hub_models import save_clap
+    from support.hub_models import save_clap
 
     return save_clap(tmp_path_factory.mktemp("clap"))
 
 
 @pytest.fixture(scope="session")
 def random_i3d(tmp_path_factory):
-    from tests.support.i3d import save_random_i3d
+    from support.i3d import save_random_i3d
 
     return save_random_i3d(tmp_path_factory.mktemp("i3d") / "rgb_imagenet.pt")
 
@@ -97,8 +97,8 @@ def random_i3d(tmp_path_factory):
 @pytest.fixture(scope="session")
 def faster_rcnn(tmp_path_factory, shared_data):
     """Settings for a random full-size checkpoint, small enough in pictures and proposals for a CPU."""
-    from momentgraph.environments import DETECTRON2
-    from tests.support.faster_rcnn import save_random_detector
+    from momentgraph.utils.environments import DETECTRON2
+    from support.faster_rcnn import save_random_detector
 
     if not DETECTRON2.is_set_up():
         pytest.skip("needs `momentgraph setup detectron2`")

@@ -9,11 +9,12 @@ PACKAGE = Path(__file__).parents[1] / "src" / "momentgraph"
 # A package may import those to its right in its own row, and any in a later row.
 LAYERS = [
     ["cli", "stages"],
-    ["api", "workspace", "asking", "report", "params"],
-    ["events", "grounding"],
-    ["training", "features", "splits"],
+    ["api", "web", "inference", "pipeline", "report"],
+    ["training", "models", "tasks"],
+    ["features", "splits"],
     ["extractors", "datasets", "language"],
     ["media", "metrics"],
+    ["utils"],
 ]
 ORDER = [name for layer in LAYERS for name in layer]
 
@@ -34,7 +35,3 @@ def test_every_package_has_a_place():
 @pytest.mark.parametrize("name", ORDER)
 def test_a_package_imports_only_those_below_it(name):
     assert set(imported_packages(name)).isdisjoint(ORDER[: ORDER.index(name)])
-
-
-def test_the_tasks_do_not_import_each_other():
-    assert "grounding" not in set(imported_packages("events"))

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import momentgraph
 from benchmarks.speed.sides import elsewhere
-from momentgraph.files import cache_folder
+from momentgraph.utils.files import cache_folder
 
 
 def machine():
     """The device, and the hardware in words."""
     import torch
 
-    from momentgraph.device import pick_device
+    from momentgraph.utils.devices import pick_device
 
     device, threads = pick_device(), torch.get_num_threads()
     cpu = torch.cpu.get_capabilities()["cpu_name"] if hasattr(torch.cpu, "get_capabilities") else "a CPU"

@@ -62,7 +62,7 @@ def _generate(folder):
     """A panned texture at 360p, with a tone in noise."""
     from PIL import Image
 
-    from tests.support.media import tone, write_media
+    from support.media import tone, write_media
 
     random, frames = np.random.default_rng(0), GENERATED_SECONDS * GENERATED_RATE
     for number in range(GENERATED_CLIPS):

@@ -4,10 +4,10 @@ from importlib.util import find_spec
 
 from benchmarks.speed import workspace
 from benchmarks.speed.sides import Unavailable
-from momentgraph.files import cache_folder
 from momentgraph.language.spacy_models import MEDIUM
 from momentgraph.splits.folder import read_corpus
-from tests.splits.corpus import make_dataset
+from momentgraph.utils.files import cache_folder
+from support.corpus import make_dataset
 
 CHARADES = ("charades_sta_test.txt", "charades_sta_train.txt")
 

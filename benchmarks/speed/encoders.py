@@ -65,7 +65,7 @@ def _load(name, weights, roles):
 
 def settle_precision(name, weights, role):
     """Pay for the weights' hash and the check of their precision, which are then cached. Returns the type."""
-    from momentgraph.extractors.encoder import Encoder
+    from momentgraph.extractors.common.encoder import Encoder
 
     return str(Encoder(EXTRACTORS[name](weights=str(weights)), role).dtype).removeprefix("torch.")
 

@@ -4,16 +4,15 @@ import numpy as np
 
 from benchmarks.speed import workspace
 from benchmarks.speed.workspace import DATASET
-from momentgraph import layout
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Video
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import write_store
-from momentgraph.features.stream import LABELS_KEPT, Stream
-from momentgraph.features.text_table import TextTable
-from momentgraph.files import write_json
+from momentgraph.features.stream import LABELS_KEPT, Stream, TextTable
 from momentgraph.language.records import Frame, Parse
-from momentgraph.media.grid import time_grid
+from momentgraph.pipeline import layout
 from momentgraph.splits.records import TRAIN, VALIDATION, Splits
+from momentgraph.utils.files import write_json
+from momentgraph.utils.intervals import time_grid
 
 SEEN_CLASSES, CLASSES = 46, 67  # OV-AVEBench's
 WORDS, LABELS = 12_000, {"actions": 400, "objects": 1600}

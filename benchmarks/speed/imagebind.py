@@ -35,7 +35,7 @@ def _generated_clip():
 def _ours_in_memory(weights, *clip):
     from concurrent.futures import ThreadPoolExecutor
 
-    from momentgraph.extractors.encoder import Encoder
+    from momentgraph.extractors.common.encoder import Encoder
 
     threads = ThreadPoolExecutor()
     towers = [Encoder(ImageBindSettings(weights=str(weights)), role) for role in ROLES]

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from tests.support import imagebind_package as package
+from support import imagebind_package as package
 
 MODALITIES = ("vision", "audio")
 TINY_BYTES = 1e8

@@ -20,13 +20,13 @@ PACKAGE = "benchmarks.speed.package:on_prompts"
 
 
 def _prepare(weights, class_counts):
-    from momentgraph.events.prompts import prompt_texts
+    from momentgraph.tasks.events.examples import prompt_texts
 
     return settle_precision("imagebind", weights, "text"), [prompt_texts(CLASSES[:n]) for n in class_counts]
 
 
 def _ours(weights):
-    from momentgraph.extractors.encoder import Encoder
+    from momentgraph.extractors.common.encoder import Encoder
 
     encoder = Encoder(ImageBindSettings(weights=str(weights)), "text")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.speed.sides import Timing
-from momentgraph.files import write_text
+from momentgraph.utils.files import write_text
 
 BEGIN, END = "<!-- begin: written by benchmarks.speed -->", "<!-- end: written by benchmarks.speed -->"
 HEADER = (

@@ -11,10 +11,10 @@ from benchmarks.speed.table import Row
 
 def open_training(folder, name):
     """The task, its examples and a calibrated model, as the train stage makes them."""
-    from momentgraph.device import pick_device
-    from momentgraph.stages.inputs import open_inputs
-    from momentgraph.training.model import build_model
-    from momentgraph.training.shelf import Shelf
+    from momentgraph.models.base import build_model
+    from momentgraph.pipeline.inputs import open_inputs
+    from momentgraph.tasks.shelf import Shelf
+    from momentgraph.utils.devices import pick_device
 
     plan = workspace.enter(folder)
     task = open_inputs(plan, name).task
@@ -50,7 +50,7 @@ def plain_loop(model, examples):
 
 
 def dense_loop(model, examples):
-    from benchmarks.dense_graphs import make_dense
+    from support.dense_graphs import make_dense
 
     return our_loop(make_dense(model), examples)
 

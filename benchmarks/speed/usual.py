@@ -46,7 +46,7 @@ def picture_tower(model, weights):
 def i3d(weights, device):
     from torchvision import transforms
 
-    from tests.support.i3d import features_and_logits
+    from support.i3d import features_and_logits
 
     state = torch.load(weights, map_location=device)
     prepare = transforms.Compose([transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()])

@@ -33,9 +33,9 @@ def _real(name):
 
 
 def _save_random(path, name, full_size):
-    from tests.support import hub_models
-    from tests.support.i3d import save_random_i3d
-    from tests.support.imagebind_checkpoint import save_random_checkpoint
+    from support import hub_models
+    from support.i3d import save_random_i3d
+    from support.imagebind_checkpoint import save_random_checkpoint
 
     match name:
         case "imagebind":
@@ -54,7 +54,7 @@ def _enlarge(folder, name):
 
     import transformers as library
 
-    from tests.support.hub_models import _save
+    from support.hub_models import _save
 
     preprocessing = json.loads((folder / "preprocessor_config.json").read_text())
     match name:

@@ -33,7 +33,7 @@ def stage(folder, name, *arguments):
 
 def enter(folder):
     """Move this process into a workspace, and return its plan."""
-    from momentgraph.params.loading import load_plans
+    from momentgraph.pipeline.loading import load_plans
 
     os.chdir(folder)
     return load_plans()[DATASET]

@@ -4,19 +4,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from momentgraph.cluster import open_pool
-from momentgraph.errors import InputError, bullet_list
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.store import Features
 from momentgraph.media.names import list_media
 from momentgraph.media.source import Source
 from momentgraph.metrics.events import score_events
 from momentgraph.metrics.grounding import score_grounding
-from momentgraph.params.loading import named_extractor
+from momentgraph.pipeline.loading import named_extractor
+from momentgraph.utils.distributed import open_pool
+from momentgraph.utils.errors import InputError, bullet_list
 
 if TYPE_CHECKING:
-    from momentgraph.asking.finder import Finder
-    from momentgraph.features.extraction import Outcome
+    from momentgraph.features.extraction import ExtractionReport
+    from momentgraph.inference.finder import Finder
 
 __all__ = ["extract", "load", "open_features", "score_events", "score_grounding"]
 
@@ -35,7 +35,7 @@ def load(
     With one, `weights` are copies of files that have moved since training, and are told apart by checksum.
     A plug-in that the folder names is imported only if `trust` names it too.
     """
-    from momentgraph.asking.finder import Finder
+    from momentgraph.inference.finder import Finder
 
     paths = [weights] if isinstance(weights, str | Path) else weights
     plugins = [trust] if isinstance(trust, str) else list(trust)
@@ -54,7 +54,7 @@ def open_features(folder: str | Path) -> Features:
 
 def extract(
     sources: Iterable[str | Path], extractor: str, out: str | Path, weights: str | Path | None = None
-) -> dict[Role, "Outcome"]:
+) -> dict[Role, "ExtractionReport"]:
     """Encode video files and folders into a store at `out`, replacing the roles that it writes."""
     videos = _collect_videos([Path(source) for source in sources])
     settings = named_extractor(extractor, weights)

@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 
 from momentgraph.datasets.annotations import read_queries, read_rows
-from momentgraph.errors import InputError
+from momentgraph.utils.errors import InputError
 
 STA = "A 0.0 6.9##a person opens a door.\nA 8 12##person sits.\nB 5 2##reversed\nB 1 2##\n"
 LENGTHS = 'id,script,length\nA,"opens, sits",10.5\nB,,20\n'

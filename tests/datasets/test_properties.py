@@ -16,8 +16,8 @@ from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.datasets.spans import check_spans
 from momentgraph.datasets.table import read_table
 from momentgraph.datasets.times import read_seconds
-from momentgraph.errors import InputError
-from tests.support.oversized import sheet_row, workbook_of
+from momentgraph.utils.errors import InputError
+from support.oversized import sheet_row, workbook_of
 
 HEADER = ["video", "start", "end", "sentence"]
 MILLISECONDS = st.integers(0, 10**8)

@@ -4,8 +4,8 @@ from momentgraph.cli.splits import _describe
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.datasets.records import Clip, Event
 from momentgraph.datasets.table import read_table, table_task
-from momentgraph.errors import InputError
-from tests.support.media import noise_clip
+from momentgraph.utils.errors import InputError
+from support.media import noise_clip
 
 CLEAN = 'video,start,end,sentence,split\n007.mp4,1.5,62,"a dog, barking",train\nsub/é b.MOV,0,3,a cat,val\n'
 

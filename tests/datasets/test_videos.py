@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from momentgraph.datasets import probing
 from momentgraph.datasets.prepare import prepare_dataset
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImageBindSettings
 from momentgraph.features.extraction import Extraction
+from momentgraph.media import probing
 from momentgraph.media.container import MediaInfo
 from momentgraph.media.source import Source
 from momentgraph.stages.extract import _source
-from tests.support.media import grey, noise_clip, write_media
+from momentgraph.utils.errors import InputError
+from support.media import grey, noise_clip, write_media
 
 
 @pytest.fixture

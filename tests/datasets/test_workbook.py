@@ -4,7 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 from momentgraph.datasets.table import read_table
-from momentgraph.errors import InputError
+from momentgraph.utils.errors import InputError
 
 HEADER = ["Video", "Start", "End", "Sentence"]
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 from momentgraph import score_events
-from momentgraph.events.decoding import JointDecoder, count_steps
-from momentgraph.events.examples import ClipExample, Prompts
-from momentgraph.events.settings import HschgSettings
-from tests.support.examples import clips, trained
+from momentgraph.models.common.decoding import JointDecoder, count_steps
+from momentgraph.models.common.event_settings import HschgSettings
+from momentgraph.tasks.events.examples import ClipExample, Prompts
+from support.examples import clips, trained
 
 TEXT = np.eye(3, dtype=np.float32)
 TRAINING = ["----", "-aa-", "aaaa", "a--a", "--bb", "ab--"]

@@ -7,7 +7,7 @@ import torch
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from momentgraph.events.lorentz import entailment_cost, exponential_map, exterior_angle, half_aperture
+from momentgraph.models.hschg.lorentz import entailment_cost, exponential_map, exterior_angle, half_aperture
 
 CURVATURE, LENGTH = st.floats(0.1, 4), st.floats(0.05, 3)
 ANGLE = st.floats(0.01, math.pi - 0.01)

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from momentgraph.events.lorentz import entailment_cost, exponential_map, exterior_angle, half_aperture
+from momentgraph.models.hschg.lorentz import entailment_cost, exponential_map, exterior_angle, half_aperture
 
 
 def textbook_angle(parent, child, curvature):

@@ -6,18 +6,18 @@ import torch
 from torch.nn.functional import cosine_similarity, layer_norm, normalize
 
 from momentgraph.datasets.records import Event
-from momentgraph.events.examples import ClipExample, Prompts, scored_segments, segment_targets
-from momentgraph.events.fine_tuned import class_scores
-from momentgraph.events.graph import GraphLayer, Nodes
-from momentgraph.events.lorentz import entailment_cost
-from momentgraph.events.settings import (
+from momentgraph.models.base import build_model
+from momentgraph.models.baselines.fine_tuned import class_scores
+from momentgraph.models.common.event_settings import (
     BackgroundSettings,
     FineTunedSettings,
     HschgSettings,
     TrainingFreeSettings,
 )
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, clips, randomise
+from momentgraph.models.hschg.graph import GraphLayer, Nodes
+from momentgraph.models.hschg.lorentz import entailment_cost
+from momentgraph.tasks.events.examples import ClipExample, Prompts, scored_segments, segment_targets
+from support.examples import WIDTH, WIDTHS, clips, randomise
 
 
 def cosine(first, second):

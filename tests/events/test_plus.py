@@ -6,16 +6,16 @@ import torch
 from torch.nn.functional import cosine_similarity, normalize, one_hot
 
 from momentgraph import score_events
-from momentgraph.errors import InputError
-from momentgraph.events import plus
-from momentgraph.events.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
-from momentgraph.events.examples import ClipExample, Prompts
-from momentgraph.events.settings import HschgPlusSettings, TrainingFreeSettings
-from momentgraph.params.sections import MODELS
+from momentgraph.models.base import build_model
+from momentgraph.models.catalogue import MODELS
+from momentgraph.models.common.event_settings import HschgPlusSettings, TrainingFreeSettings
+from momentgraph.models.hschg_plus import model as plus
+from momentgraph.models.hschg_plus.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
+from momentgraph.tasks.events.examples import ClipExample, Prompts
 from momentgraph.training.folder import Provenance, load_model, save_model
 from momentgraph.training.loop import fit
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, clips, unit
+from momentgraph.utils.errors import InputError
+from support.examples import WIDTH, clips, unit
 
 SETTINGS = HschgPlusSettings(epochs=2, steps_per_epoch=60)
 WIDTHS = {"audio": 48, "visual": 64}
@@ -152,7 +152,7 @@ def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
 
 
 def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
-    monkeypatch.setattr("momentgraph.events.class_vectors.SPREAD_ROWS", 4)
+    monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SPREAD_ROWS", 4)
     lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
     examples = clips(lengths)
     pairs = [(torch.tensor(clip.audio), torch.tensor(clip.targets)) for clip in examples]

@@ -8,13 +8,13 @@ import pytest
 import torch
 from torch.nn import functional
 
-from momentgraph.environments import DETECTRON2
-from momentgraph.errors import InputError
-from momentgraph.extractors import faster_rcnn_worker
 from momentgraph.extractors.catalogue import FasterRcnnSettings
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common import detectron2_worker as faster_rcnn_worker
+from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.faster_rcnn import Detector, read_pickled_arrays
-from tests.support.examples import raw_rows
+from momentgraph.utils.environments import DETECTRON2
+from momentgraph.utils.errors import InputError
+from support.examples import raw_rows
 
 RUN_PARTS = """
 import runpy, sys, numpy as np, torch

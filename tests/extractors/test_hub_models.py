@@ -9,12 +9,12 @@ import transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ClapSettings, ClipSettings, DetrSettings, XClipSettings
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.media.pictures import read_frames
-from tests.support.examples import raw_rows
-from tests.support.hub_models import save_clap, save_xclip
+from momentgraph.utils.errors import InputError
+from support.examples import raw_rows
+from support.hub_models import save_clap, save_xclip
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def test_detr_gives_each_class_its_best_detection(dog):
 
 
 def test_xclip_in_reduced_precision_stays_near_float32_on_real_frames(shared_data, monkeypatch):
-    monkeypatch.setattr("momentgraph.extractors.encoder.fast_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("momentgraph.extractors.common.encoder.fast_dtype", lambda device: torch.bfloat16)
     fast, exact = (Encoder(XClipSettings(precision=precision), "visual") for precision in ("auto", "float32"))
     clips = sorted((shared_data / "av_clips").glob("*.mp4"))[:4]
     rows = [

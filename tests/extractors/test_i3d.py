@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.base import load_extractor
 from momentgraph.extractors.catalogue import I3dSettings
-from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.vocabularies import kinetics_actions
-from momentgraph.features.rows import prepared_rows
+from momentgraph.extractors.common.encoder import Encoder
+from momentgraph.extractors.common.vocabularies import kinetics_actions
+from momentgraph.features.runner import prepared_rows
 from momentgraph.media.source import Source
-from tests.support.i3d import features_and_logits
-from tests.support.media import grey, write_media
+from momentgraph.utils.errors import InputError
+from support.i3d import features_and_logits
+from support.media import grey, write_media
 
 
 @pytest.mark.parametrize("frames", [32, 9])

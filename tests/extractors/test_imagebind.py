@@ -6,20 +6,19 @@ import torch
 import torchaudio
 from PIL import Image
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.base import load_extractor
 from momentgraph.extractors.catalogue import ImageBindReferenceSettings, ImageBindSettings
-from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.fast import FastNetwork
-from momentgraph.extractors.filterbank import log_mel
-from momentgraph.extractors.imagebind import picture
-from momentgraph.extractors.imagebind_towers import PIXEL_DEVIATION, PIXEL_MEAN
-from momentgraph.extractors.pixels import Standardise
-from momentgraph.features.rows import prepared_rows
+from momentgraph.extractors.common.encoder import Encoder
+from momentgraph.extractors.common.fast import FastNetwork
+from momentgraph.extractors.common.filterbank import log_mel
+from momentgraph.extractors.common.pixels import Standardise
+from momentgraph.extractors.imagebind import PIXEL_DEVIATION, PIXEL_MEAN, picture
+from momentgraph.features.runner import prepared_rows
 from momentgraph.media.source import Source
-from tests.support import imagebind_package as package
-from tests.support.examples import raw_rows
-from tests.support.imagebind_checkpoint import save_random_checkpoint
+from momentgraph.utils.errors import InputError
+from support import imagebind_package as package
+from support.examples import raw_rows
+from support.imagebind_checkpoint import save_random_checkpoint
 
 needs_package = pytest.mark.skipif(
     not package.is_installed(), reason="`make test` adds the imagebind package"
@@ -99,7 +98,7 @@ def test_a_text_ignores_its_batch_and_a_long_one_fits(tiny_imagebind):
 
 
 def test_reduced_precision_gives_way_where_it_strays(tiny_imagebind, tmp_path, monkeypatch):
-    monkeypatch.setattr("momentgraph.extractors.encoder.fast_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("momentgraph.extractors.common.encoder.fast_dtype", lambda device: torch.bfloat16)
     assert Encoder(ImageBindSettings(weights=str(tiny_imagebind)), "audio").dtype == torch.bfloat16
     # Huge equal weights in one direction cancel in float32, and drown the rest in bfloat16.
     state = torch.load(tiny_imagebind)

@@ -7,7 +7,7 @@ raise that extractor's `recipe`.
 import pytest
 
 from momentgraph.extractors.catalogue import EXTRACTORS
-from momentgraph.extractors.encoder import Encoder, sample_rows
+from momentgraph.extractors.common.encoder import Encoder, sample_rows
 
 
 @pytest.mark.parametrize(

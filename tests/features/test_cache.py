@@ -17,20 +17,20 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import momentgraph
-from momentgraph import files, hashing
 from momentgraph.cli.main import app, main
-from momentgraph.datasets import probing
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImageBindSettings
-from momentgraph.extractors.encoder import Encoder
-from momentgraph.extractors.fast import FastNetwork
+from momentgraph.extractors.common.encoder import Encoder
+from momentgraph.extractors.common.fast import FastNetwork
 from momentgraph.features.cache import Cache
 from momentgraph.features.extraction import Extraction
-from momentgraph.files import cache_folder, cached_json, seal, unseal
-from momentgraph.hashing import file_sha256
+from momentgraph.media import probing
 from momentgraph.media.source import Source
-from tests.support.media import grey, noise_clip, write_media
-from tests.support.workspace import contents
+from momentgraph.utils import files, hashing
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder, cached_json, seal, unseal
+from momentgraph.utils.hashing import file_sha256
+from support.media import grey, noise_clip, write_media
+from support.workspace import contents
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

@@ -5,11 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from momentgraph.cli.main import app
-from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import write_store
 from momentgraph.features.stream import Stream
-from momentgraph.media.grid import time_grid
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.intervals import time_grid
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from momentgraph.cli.main import app
 from momentgraph.extractors.bound_audio import SoundMap
 from momentgraph.extractors.catalogue import EXTRACTORS, _plugin_kind
 from momentgraph.features.conformance import check_extractor
-from momentgraph.sources import find_source
-from tests.support import imagebind_package
-from tests.support.media import grey, write_media
-from tests.support.workspace import CHECKOUT
+from momentgraph.utils.fingerprints import find_source
+from support import imagebind_package
+from support.media import grey, write_media
+from support.workspace import CHECKOUT
 
 
 def faults(settings):

@@ -11,21 +11,21 @@ from typer.testing import CliRunner
 import momentgraph
 from momentgraph.cli.main import app
 from momentgraph.datasets.records import Video
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import BoundAudioSettings, ImageBindSettings, XClipSettings
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.settings import Identity
 from momentgraph.features import runner, store
 from momentgraph.features.binding import bind_pool
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.stream import Stream
 from momentgraph.features.text import embed_texts
-from momentgraph.files import cache_folder
-from momentgraph.hashing import file_sha256
 from momentgraph.media.source import Source
-from tests.support.imagebind_checkpoint import save_random_checkpoint
-from tests.support.media import noise_clip
-from tests.support.workspace import contents
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder
+from momentgraph.utils.hashing import file_sha256
+from support.imagebind_checkpoint import save_random_checkpoint
+from support.media import noise_clip
+from support.workspace import contents
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 
@@ -95,7 +95,7 @@ def test_the_cache_key_follows_weights_settings_and_precision(tiny_imagebind, tm
     def key(role="visual", weights=tiny_imagebind, **settings):
         return Encoder(ImageBindSettings(weights=str(weights), **settings), role).key
 
-    monkeypatch.setattr("momentgraph.extractors.encoder.fast_dtype", lambda device: torch.bfloat16)
+    monkeypatch.setattr("momentgraph.extractors.common.encoder.fast_dtype", lambda device: torch.bfloat16)
     moved = shutil.copy(tiny_imagebind, tmp_path / "moved.pth")
     assert key() == key(weights=moved) == key("objects", objects=("dog",))
     save_random_checkpoint(moved, full_size=False, seed=1)

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from momentgraph import open_features
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.features.importing import import_features
 from momentgraph.features.store import StreamStore
+from momentgraph.utils.errors import InputError
 
 ROWS = np.arange(12, dtype=np.float32).reshape(4, 3)
 

@@ -6,19 +6,20 @@ import os
 import numpy as np
 import pytest
 
-from momentgraph import layout, sources
 from momentgraph.extractors.catalogue import ImageBindSettings
-from momentgraph.extractors.encoder import BATCH_SETTING, Encoder
+from momentgraph.extractors.common.encoder import BATCH_SETTING, Encoder
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.text import embed_texts
-from momentgraph.files import write_text
-from momentgraph.hashing import file_sha256
 from momentgraph.media.source import Source
-from momentgraph.params.plan import Plan
-from momentgraph.params.sections import Params, validate
-from momentgraph.stages.fitting import checkpoint_path
-from tests.support.imagebind_checkpoint import save_random_checkpoint
-from tests.support.media import noise_clip
+from momentgraph.pipeline import layout
+from momentgraph.pipeline.params import Params, validate
+from momentgraph.pipeline.plan import Plan
+from momentgraph.pipeline.training import checkpoint_path
+from momentgraph.utils import fingerprints as sources
+from momentgraph.utils.files import write_text
+from momentgraph.utils.hashing import file_sha256
+from support.imagebind_checkpoint import save_random_checkpoint
+from support.media import noise_clip
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from momentgraph.events.examples import scored_segments
 from momentgraph.extractors.base import Pictures, Tower
-from momentgraph.features.rows import prepared_rows
+from momentgraph.features.runner import prepared_rows
 from momentgraph.features.stream import Stream
-from momentgraph.media.grid import time_grid
 from momentgraph.media.source import Source
-from tests.support.media import grey, write_media
+from momentgraph.tasks.events.examples import scored_segments
+from momentgraph.utils.intervals import time_grid
+from support.media import grey, write_media
 
 
 @pytest.mark.parametrize(("count", "expected"), [(1, [[4], [12], [17]]), (2, [[2, 6], [10, 14], [17, 17]])])

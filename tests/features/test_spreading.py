@@ -5,15 +5,15 @@ from contextlib import chdir
 import pytest
 
 import momentgraph
-from momentgraph.cluster import SETTING, open_pool
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import extractor_kind
-from momentgraph.features import spreading
+from momentgraph.features import distributed as spreading
 from momentgraph.features.extraction import Extraction
 from momentgraph.media.source import Source
-from tests.support import cheap_plugin
-from tests.support.media import noise_clip
-from tests.support.workspace import contents
+from momentgraph.utils.distributed import SETTING, open_pool
+from momentgraph.utils.errors import InputError
+from support import cheap_plugin
+from support.media import noise_clip
+from support.workspace import contents
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
 

@@ -10,11 +10,10 @@ import h5py
 import pytest
 
 import momentgraph
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import XClipSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import Index
-from momentgraph.params.sections import MODELS
+from momentgraph.models.catalogue import MODELS
 from momentgraph.training.folder import (
     Circumstances,
     ModelCard,
@@ -23,7 +22,8 @@ from momentgraph.training.folder import (
     read_card,
     save_model,
 )
-from tests.support.oversized import SAMPLES, edited_model
+from momentgraph.utils.errors import InputError
+from support.oversized import SAMPLES, edited_model
 
 
 def opened(folder):

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from momentgraph import open_features
-from momentgraph.events.examples import ClipExample, Prompts
 from momentgraph.features.store import StreamStore
-from momentgraph.features.text_table import TextTable
-from momentgraph.grounding.examples import Footage, Lexicon, QueryExample
+from momentgraph.features.stream import TextTable
 from momentgraph.language.records import Frame, Parse
-from momentgraph.params.sections import MODELS
+from momentgraph.models.catalogue import MODELS
+from momentgraph.tasks.events.examples import ClipExample, Prompts
+from momentgraph.tasks.grounding.examples import Footage, Lexicon, QueryExample
 from momentgraph.training.folder import Provenance, load_model
 
 SAMPLES = Path(__file__).with_name("version-1")

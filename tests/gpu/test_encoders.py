@@ -8,14 +8,14 @@ import pytest
 import torch
 from safetensors.torch import save
 
-from momentgraph.device import pick_device
 from momentgraph.extractors.bound_audio import describe, fit_map
 from momentgraph.extractors.catalogue import EXTRACTORS
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.features.text import embed_texts
 from momentgraph.language.srl_archive import SrlArchive
+from momentgraph.utils.devices import pick_device
+from support.examples import WORDS, raw_rows
 from tests.language.srl_archives import LABELS, TINY_BERT, random_state
-from tests.support.examples import WORDS, raw_rows
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph import layout
-from momentgraph.device import pick_device
-from momentgraph.params.sections import MODELS
+from momentgraph.models.base import build_model
+from momentgraph.models.catalogue import MODELS
+from momentgraph.pipeline import layout
+from momentgraph.pipeline.inputs import open_inputs
+from momentgraph.pipeline.training import checkpoint_path, fit_run
 from momentgraph.stages import evaluate
-from momentgraph.stages.fitting import checkpoint_path, fit_run
-from momentgraph.stages.inputs import open_inputs
+from momentgraph.tasks.shelf import Shelf
 from momentgraph.training.folder import load_model, save_model
-from momentgraph.training.model import build_model
-from momentgraph.training.shelf import Shelf
+from momentgraph.utils.devices import pick_device
 from tests.training.simulated_workspace import SMALL, contents, simulated_plan
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

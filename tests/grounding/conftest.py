@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.features.text_table import TextTable
-from momentgraph.grounding.task import GroundingTask
+from momentgraph.features.stream import TextTable
 from momentgraph.language.shuffling import shuffled_sentence
 from momentgraph.splits.records import Splits
-from tests.support.examples import WORDS
+from momentgraph.tasks.grounding.task import GroundingTask
+from support.examples import WORDS
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.dense_graphs import make_dense
-from momentgraph.grounding.layers import Nodes, join
-from momentgraph.grounding.losses import adaptation_loss, soft_margin, structure_divergence
-from momentgraph.grounding.settings import GROUNDING_VARIANTS, VisaAsslSettings, VisaSettings
-from momentgraph.params.plan import find_model
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, queries, randomise, trained
+from momentgraph.models.base import build_model
+from momentgraph.models.common.grounding_settings import GROUNDING_VARIANTS, VisaAsslSettings, VisaSettings
+from momentgraph.models.visa.layers import Nodes, join
+from momentgraph.models.visa.losses import adaptation_loss, soft_margin, structure_divergence
+from momentgraph.pipeline.plan import find_model
+from support.dense_graphs import make_dense
+from support.examples import WIDTH, WIDTHS, queries, randomise, trained
 
 SMALL = {"width": WIDTH, "heads": 2}
 TERMS = {"regression", "divergence", "masked_labels", "consistency", "adaptation"}
@@ -174,7 +174,7 @@ def test_it_trains_in_mixed_precision():
 def test_recomputing_large_layers_changes_no_gradient(monkeypatch):
     batch, gradients = queries([9, 3, 14]), []
     for most in (2**22, 0):
-        monkeypatch.setattr("momentgraph.grounding.layers.MOST_KEPT_STATES", most)
+        monkeypatch.setattr("momentgraph.models.visa.layers.MOST_KEPT_STATES", most)
         model = random_model().train()
         sum(seeded_losses(model, batch).values()).backward()
         gradients.append([parameter.grad for parameter in model.learnt_parameters()])

@@ -7,16 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from momentgraph.grounding.baselines import ranked_runs
-from momentgraph.grounding.settings import BLIND_MODELS, SimilaritySettings, VisaPlusSettings, VisaSettings
 from momentgraph.language.records import Frame, Pair, Parse
 from momentgraph.language.shuffling import shuffled_parse, shuffled_sentence
-from momentgraph.params.sections import MODELS
-from momentgraph.report.grounding_figures import draw
+from momentgraph.models.base import build_model
+from momentgraph.models.baselines.grounding import ranked_runs
+from momentgraph.models.catalogue import MODELS
+from momentgraph.models.common.grounding_figures import draw
+from momentgraph.models.common.grounding_settings import (
+    BLIND_MODELS,
+    SimilaritySettings,
+    VisaPlusSettings,
+    VisaSettings,
+)
 from momentgraph.splits.records import Novelty
 from momentgraph.training.folder import Provenance, load_model, save_model
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, queries
+from support.examples import WIDTH, WIDTHS, queries
 
 
 def with_pairs(*pairs):

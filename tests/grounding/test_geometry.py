@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph.features.stream import Stream
-from momentgraph.grounding.examples import Footage
-from momentgraph.grounding.spans import rank_spans, span_targets
-from momentgraph.grounding.windows import best_spans, cut_windows
-from momentgraph.media.grid import overlap_seconds, time_grid
+from momentgraph.inference.windows import best_spans, cut_windows
 from momentgraph.metrics.grounding import span_iou
+from momentgraph.models.visa_plus.spans import rank_spans, span_targets
+from momentgraph.tasks.grounding.examples import Footage
+from momentgraph.utils.intervals import overlap_seconds, time_grid
 from tests.metrics.reference import iou, nearest_iou
 
 SPANS = st.lists(st.sampled_from(list(combinations(range(13), 2))), min_size=1, max_size=6)

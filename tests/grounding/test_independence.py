@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph.grounding.examples import Footage, Lexicon
-from momentgraph.grounding.graph_model import GraphModel
-from momentgraph.grounding.settings import GROUNDING_MODELS, VisaSettings
 from momentgraph.language.records import Frame, Parse
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, queries, randomise
+from momentgraph.models.base import build_model
+from momentgraph.models.common.graphs import GraphModel
+from momentgraph.models.common.grounding_settings import GROUNDING_MODELS, VisaSettings
+from momentgraph.tasks.grounding.examples import Footage, Lexicon
+from support.examples import WIDTH, WIDTHS, queries, randomise
 
 SMALL = {"width": WIDTH, "heads": 2}
 EVERY = [kind(**SMALL) if issubclass(kind, VisaSettings) else kind() for kind in GROUNDING_MODELS]

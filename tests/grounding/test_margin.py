@@ -1,8 +1,8 @@
 import torch
 
-from momentgraph.grounding.settings import VisaAsslSettings
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, queries, randomise
+from momentgraph.models.base import build_model
+from momentgraph.models.common.grounding_settings import VisaAsslSettings
+from support.examples import WIDTH, WIDTHS, queries, randomise
 
 
 def test_the_model_cannot_learn_to_shrink_its_own_margin():

@@ -6,18 +6,18 @@ import torch
 
 from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
-from momentgraph.grounding.baselines import ranked_runs
-from momentgraph.grounding.curves import similarity_curves
-from momentgraph.grounding.examples import Footage
-from momentgraph.grounding.presence import Presence, absent_queries
-from momentgraph.grounding.settings import SimilaritySettings, VisaPlusSettings
-from momentgraph.grounding.span_head import SpanHead
-from momentgraph.grounding.spans import rank_spans, segment_weights
 from momentgraph.language.records import Frame, Parse
-from momentgraph.media.grid import time_grid
 from momentgraph.metrics.grounding import area_under_roc
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTHS, queries, randomise, trained, unit
+from momentgraph.models.base import build_model
+from momentgraph.models.baselines.grounding import ranked_runs
+from momentgraph.models.common.grounding_settings import SimilaritySettings, VisaPlusSettings
+from momentgraph.models.visa_plus.curves import similarity_curves
+from momentgraph.models.visa_plus.presence import Presence, absent_queries
+from momentgraph.models.visa_plus.span_head import SpanHead
+from momentgraph.models.visa_plus.spans import rank_spans, segment_weights
+from momentgraph.tasks.grounding.examples import Footage
+from momentgraph.utils.intervals import time_grid
+from support.examples import WIDTHS, queries, randomise, trained, unit
 
 
 def showing(query, vectors):

@@ -6,17 +6,17 @@ import torch
 
 from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
-from momentgraph.grounding.baselines import ranked_runs
-from momentgraph.grounding.correspondence import spread_span
-from momentgraph.grounding.examples import Footage
-from momentgraph.grounding.graphs import segment_video, sentence_slots
-from momentgraph.grounding.layers import Nodes, RelationalConvolution, VisualContext
-from momentgraph.grounding.losses import alignment_divergence, regression_loss
-from momentgraph.grounding.settings import ConstantSettings, SimilaritySettings, VisaSettings
 from momentgraph.language.records import Frame, Parse
-from momentgraph.media.grid import time_grid
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, queries, randomise
+from momentgraph.models.base import build_model
+from momentgraph.models.baselines.grounding import ranked_runs
+from momentgraph.models.common.grounding_settings import ConstantSettings, SimilaritySettings, VisaSettings
+from momentgraph.models.visa.correspondence import spread_span
+from momentgraph.models.visa.layers import Nodes, RelationalConvolution, VisualContext
+from momentgraph.models.visa.losses import alignment_divergence, regression_loss
+from momentgraph.tasks.grounding.examples import Footage
+from momentgraph.tasks.grounding.graphs import segment_video, sentence_slots
+from momentgraph.utils.intervals import time_grid
+from support.examples import WIDTH, WIDTHS, queries, randomise
 
 SMALL = VisaSettings(width=WIDTH, heads=2)
 

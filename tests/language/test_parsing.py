@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 import spacy
 
-from momentgraph.errors import InputError
-from momentgraph.features.text_table import TextTable
-from momentgraph.files import read_json, write_json
-from momentgraph.grounding.examples import Lexicon, needed_words
-from momentgraph.grounding.settings import VisaSettings
+from momentgraph.features.stream import TextTable
 from momentgraph.language import spacy_models
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_models import MEDIUM, model_folder
 from momentgraph.language.spacy_parser import analyse
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTH, WIDTHS, WORDS, queries
+from momentgraph.models.base import build_model
+from momentgraph.models.common.grounding_settings import VisaSettings
+from momentgraph.tasks.grounding.examples import Lexicon, needed_words
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import read_json, write_json
+from support.examples import WIDTH, WIDTHS, WORDS, queries
 
 
 def parse(*sentences):

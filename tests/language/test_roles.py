@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from momentgraph.environments import ALLENNLP
-from momentgraph.errors import InputError
-from momentgraph.files import cache_folder
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Frame
 from momentgraph.language.roles import questions_about, role_frames
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_parser import analyse
 from momentgraph.language.srl_bert import best_paths
+from momentgraph.utils.environments import ALLENNLP
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
 
 REAL_CACHE = cache_folder()  # before the tests move it

@@ -5,10 +5,10 @@ import pytest
 from pydantic import ValidationError
 from spacy.vocab import Vocab
 
-from momentgraph.errors import InputError
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.spacy_models import LARGE, model_folder
 from momentgraph.language.vectors import word_vectors
+from momentgraph.utils.errors import InputError
 
 GLOVE = "the 0.5 -1 2e-1\nat name@domain.com 9 9 9\nat 1 2 3\ncafé 4 5 6\n"
 WORDS = ["café", "unheard", "at", "the"]

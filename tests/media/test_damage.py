@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from momentgraph.errors import MediaError
 from momentgraph.media.container import MediaInfo, probe
 from momentgraph.media.names import list_media
 from momentgraph.media.pictures import read_stills
 from momentgraph.media.sound import read_windows
 from momentgraph.media.source import Source
-from tests.support.media import grey, levels, noise_clip, tone, write_media
+from momentgraph.utils.errors import MediaError
+from support.media import grey, levels, noise_clip, tone, write_media
 
 NOISE = np.random.default_rng(0).integers(256, size=(100, 32, 32, 3), dtype=np.uint8)
 INDEX_FIRST = {"movflags": "faststart"}

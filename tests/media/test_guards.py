@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from momentgraph.errors import MediaError
 from momentgraph.media.container import probe
 from momentgraph.media.pictures import read_stills
 from momentgraph.media.sound import read_windows
-from tests.support.media import grey, levels, remux, tone, write_media
+from momentgraph.utils.errors import MediaError
+from support.media import grey, levels, remux, tone, write_media
 
 HLS = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"
 POINTERS = {

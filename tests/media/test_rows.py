@@ -8,14 +8,14 @@ import psutil
 import pytest
 from torch import nn
 
-from momentgraph.errors import MediaError
 from momentgraph.extractors.base import Pictures, Sound, Tower
-from momentgraph.extractors.filterbank import log_mel
+from momentgraph.extractors.common.filterbank import log_mel
 from momentgraph.extractors.imagebind import spectrogram
-from momentgraph.features.rows import prepared_rows
+from momentgraph.features.runner import prepared_rows
 from momentgraph.media.container import probe
 from momentgraph.media.source import Source
-from tests.support.media import grey, remux, tone, write_media
+from momentgraph.utils.errors import MediaError
+from support.media import grey, remux, tone, write_media
 
 BRIGHTNESS = Tower(Pictures(), lambda frames: np.mean(frames[0].resize((4, 4))), nn.Identity)
 LOUDNESS = Tower(Sound(8000), np.std, nn.Identity)

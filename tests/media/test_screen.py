@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from momentgraph.extractors.pixels import scale_short_side
+from momentgraph.extractors.common.pixels import scale_short_side
 from momentgraph.media.pictures import read_frames, read_stills
-from tests.support.media import grey, write_media
+from support.media import grey, write_media
 
 # Skin, foliage, sky, brick and four greys, each a block of 16 pixels.
 COLOURS = [

@@ -10,7 +10,7 @@ from momentgraph.media import pictures
 from momentgraph.media.container import open_media
 from momentgraph.media.pictures import read_frames, read_key_frames
 from momentgraph.media.skipping import wanted_frames
-from tests.support.media import grey, remux, write_media
+from support.media import grey, remux, write_media
 
 X264 = "keyint=12:min-keyint=12:scenecut=0:b-adapt=0"
 KINDS = {

@@ -3,10 +3,10 @@ import pytest
 import torch
 import torchaudio
 
-from momentgraph.errors import MediaError
 from momentgraph.media.resample import Resampler
 from momentgraph.media.sound import read_windows
-from tests.support.media import grey, remux, tone, write_media
+from momentgraph.utils.errors import MediaError
+from support.media import grey, remux, tone, write_media
 
 
 def seconds_of(path, count, **options):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph.media.container import probe
-from momentgraph.media.grid import overlap_seconds, time_grid
 from momentgraph.media.pictures import read_frames
 from momentgraph.media.sound import read_windows
-from tests.support.media import grey, levels, remux, tone, write_media
+from momentgraph.utils.intervals import overlap_seconds, time_grid
+from support.media import grey, levels, remux, tone, write_media
 
 
 @given(st.floats(0.01, 500), st.floats(0.1, 5))

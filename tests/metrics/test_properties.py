@@ -8,9 +8,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from momentgraph import score_events, score_grounding
-from momentgraph.metrics import blind
 from momentgraph.metrics.grounding import ranked_ious, score_ranked
 from momentgraph.metrics.paired import paired_difference
+from momentgraph.splits import priors as blind
 from tests.metrics import reference
 
 STRETCHES = st.lists(

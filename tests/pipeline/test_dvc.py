@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from momentgraph import score_events, score_grounding
-from momentgraph.files import cache_folder
-from momentgraph.hashing import file_sha256
-from tests.support.workspace import Workspace, measured_rows
+from momentgraph.utils.files import cache_folder
+from momentgraph.utils.hashing import file_sha256
+from support.workspace import Workspace, measured_rows
 
 
 def rows_of(path):

@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from momentgraph.errors import InputError
-from momentgraph.params.loading import load_plans, named_extractor
-from tests.support.workspace import CHECKOUT
+from momentgraph.pipeline.loading import load_plans, named_extractor
+from momentgraph.utils.errors import InputError
+from support.workspace import CHECKOUT
 
 
 @pytest.fixture

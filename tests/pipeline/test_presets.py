@@ -9,19 +9,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from momentgraph import downloads, open_features
+from momentgraph import open_features
 from momentgraph.datasets.prepare import prepare_dataset, read_annotations
-from momentgraph.errors import InputError
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
-from momentgraph.params.presets import presets
+from momentgraph.pipeline.presets import presets
 from momentgraph.splits.assign import assign_splits
 from momentgraph.splits.records import COMPOSITIONAL_TESTS
 from momentgraph.splits.settings import SplitSettings
+from momentgraph.utils import downloads
+from momentgraph.utils.errors import InputError
+from support import benchmark_trees
+from support.media import noise_clip
+from support.workspace import measured_rows, run_stages
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
-from tests.support import benchmark_trees
-from tests.support.media import noise_clip
-from tests.support.workspace import measured_rows, run_stages
 
 FOLDERS = {"ov-avebench": "ov_avebench", "charades-cg": "charades_cg", "activitynet-cg": "activitynet_cg"}
 

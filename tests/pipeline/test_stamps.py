@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from momentgraph.sources import code_hashes
-from tests.support.imagebind_checkpoint import save_random_checkpoint
-from tests.support.media import noise_clip
-from tests.support.workspace import Workspace
+from momentgraph.utils.fingerprints import code_hashes
+from support.imagebind_checkpoint import save_random_checkpoint
+from support.media import noise_clip
+from support.workspace import Workspace
 
 FEATURES = {"extract-visual", "extract-audio", "embed-visual", "embed-audio"}
 

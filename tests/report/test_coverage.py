@@ -10,10 +10,10 @@ from safetensors.numpy import load_file
 
 from momentgraph import open_features
 from momentgraph.datasets.records import Dataset, Video
-from momentgraph.hashing import digest, file_sha256
-from momentgraph.report.problems import problem_notes, with_failures
-from tests.support.media import noise_clip
-from tests.support.workspace import measured_rows, run_stages
+from momentgraph.report.results import problem_notes, with_failures
+from momentgraph.utils.hashing import digest, file_sha256
+from support.media import noise_clip
+from support.workspace import measured_rows, run_stages
 
 SPLITS = {"train": ["a", "b"], "val": ["c"], "test": ["d", "e", "missing", "empty", "garbled"]}
 RUNS = [("events", "background"), ("grounding", "whole-video")]

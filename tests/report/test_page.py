@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.media import grey, tone, write_media
-from tests.support.workspace import run_stages
+from support.media import grey, tone, write_media
+from support.workspace import run_stages
 
 TEXTS = [
     "</script><script>window.broken = 1</script>",

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 from momentgraph.metrics.paired import Outcome, paired_difference
-from momentgraph.params.plan import find_model
-from momentgraph.params.sections import VARIANTS
+from momentgraph.models.catalogue import VARIANTS
+from momentgraph.models.settings import TrainingSettings
+from momentgraph.pipeline.plan import find_model
 from momentgraph.report.markup import csv_text, latex, markdown
 from momentgraph.report.published import published_records
 from momentgraph.report.results import Result
-from momentgraph.report.summary import summarise
-from momentgraph.report.tables import score_record, score_table
-from momentgraph.training.settings import TrainingSettings
-from tests.support.workspace import CHECKOUT
+from momentgraph.report.tables import score_record, score_table, summarise
+from support.workspace import CHECKOUT
 
 SPLIT = r"=a|<b>_c&\input{x}%"
 

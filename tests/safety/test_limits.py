@@ -13,19 +13,19 @@ import numpy as np
 import pytest
 
 import momentgraph
-from momentgraph import limits
 from momentgraph.datasets.annotations import read_queries
 from momentgraph.datasets.table import read_table
-from momentgraph.errors import InputError
 from momentgraph.extractors.imported import Archive
-from momentgraph.language.glove import read_glove
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.srl_archive import read_archive
-from momentgraph.params.loading import load_plans, named_extractor
-from tests.support import oversized
-from tests.support.media import noise_clip
-from tests.support.oversized import sheet_row, workbook_of
+from momentgraph.language.vectors import read_glove
+from momentgraph.pipeline.loading import load_plans, named_extractor
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+from support import oversized
+from support.media import noise_clip
+from support.oversized import sheet_row, workbook_of
 
 GROWTH = "limit of 200 unpacked bytes for each stored one"
 

@@ -5,14 +5,14 @@ import os
 import pytest
 
 import momentgraph
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import XClipSettings
 from momentgraph.extractors.settings import Identity
-from momentgraph.grounding.settings import SimilaritySettings
-from momentgraph.params.sections import MODELS
+from momentgraph.models.base import build_model
+from momentgraph.models.catalogue import MODELS
+from momentgraph.models.common.grounding_settings import SimilaritySettings
 from momentgraph.training.folder import Circumstances, Provenance, load_model, read_card, save_model
-from momentgraph.training.model import build_model
-from tests.support.oversized import edited_model
+from momentgraph.utils.errors import InputError
+from support.oversized import edited_model
 
 COMMIT = "0" * 40
 SETTINGS = XClipSettings().result_settings("visual")

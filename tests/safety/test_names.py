@@ -5,13 +5,13 @@ import pytest
 
 from momentgraph import open_features
 from momentgraph.datasets.prepare import prepare_dataset
-from momentgraph.errors import InputError
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.features.importing import import_features
 from momentgraph.features.store import StreamStore
 from momentgraph.splits.folder import RECIPE, require_room
-from tests.support.media import noise_clip
-from tests.support.workspace import run_stages
+from momentgraph.utils.errors import InputError
+from support.media import noise_clip
+from support.workspace import run_stages
 
 
 def files_in(folder):

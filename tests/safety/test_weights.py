@@ -12,18 +12,17 @@ import pytest
 import torch
 
 from momentgraph import open_features
-from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import load_extractor
 from momentgraph.extractors.catalogue import BoundAudioSettings, DetrSettings, XClipSettings
-from momentgraph.extractors.checkpoint import read_checkpoint
+from momentgraph.extractors.common.checkpoints import load_pretrained, read_checkpoint, read_tensors
 from momentgraph.extractors.faster_rcnn import read_pickled_arrays
 from momentgraph.extractors.imported import Archive
-from momentgraph.extractors.pretrained import load_pretrained, read_tensors
 from momentgraph.language import srl_allennlp
-from momentgraph.language.glove import read_glove
 from momentgraph.language.srl_archive import read_archive
-from momentgraph.params.loading import load_plans
-from tests.support.oversized import SAMPLES, declaring_hdf5, declaring_zip
+from momentgraph.language.vectors import read_glove
+from momentgraph.pipeline.loading import load_plans
+from momentgraph.utils.errors import InputError, MediaError
+from support.oversized import SAMPLES, declaring_hdf5, declaring_zip
 
 BERT = {"hidden_size": 2, "intermediate_size": 2, "num_attention_heads": 1, "num_hidden_layers": 1}
 BERT |= {"max_position_embeddings": 2, "vocab_size": 2}

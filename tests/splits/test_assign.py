@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Video
-from momentgraph.errors import InputError
 from momentgraph.splits.assign import assign_splits
 from momentgraph.splits.settings import SplitSettings
+from momentgraph.utils.errors import InputError
 
 GIVEN = SplitSettings()
 

@@ -3,13 +3,12 @@
 import pytest
 
 from momentgraph.datasets.annotations import read_queries
-from momentgraph.files import write_text
 from momentgraph.splits.assign import assign_splits
 from momentgraph.splits.audit import audit_splits
-from momentgraph.splits.export import split_files
-from momentgraph.splits.folder import read_folder
+from momentgraph.splits.folder import read_folder, split_files
 from momentgraph.splits.settings import SplitSettings
-from tests.splits import reference
+from momentgraph.utils.files import write_text
+from support import splits_reference as reference
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Video
-from momentgraph.errors import InputError
 from momentgraph.language.records import Frame, Pair, Parse
 from momentgraph.splits.assign import assign_splits
 from momentgraph.splits.settings import Shares, SplitSettings
+from momentgraph.utils.errors import InputError
 
 SEED = st.integers(0, 2**32)
 TIE = st.sampled_from([None] * 8 + ["a", "b", "c"])

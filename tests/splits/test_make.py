@@ -12,14 +12,14 @@ from typer.testing import CliRunner
 from momentgraph.cli.splits import app
 from momentgraph.datasets.annotations import read_queries
 from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.errors import InputError
-from momentgraph.splits.export import split_files
+from momentgraph.splits.folder import split_files
 from momentgraph.splits.generate import generate
 from momentgraph.splits.positions import without_easy
 from momentgraph.splits.records import Splits
 from momentgraph.splits.settings import SplitSettings
-from tests.splits import reference
-from tests.splits.corpus import make_dataset, write_csv
+from momentgraph.utils.errors import InputError
+from support import splits_reference as reference
+from support.corpus import make_dataset, write_csv
 
 CORPUS = make_dataset()
 OPTIONS = ["--shares", "60,20,15,5", "--max-item-share", "0.1", "--seed", "3"]

@@ -5,20 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from momentgraph import layout
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Video
-from momentgraph.events.prompts import prompt_texts
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import write_store
-from momentgraph.features.stream import Stream
-from momentgraph.features.text_table import TextTable
-from momentgraph.files import write_json
+from momentgraph.features.stream import Stream, TextTable
 from momentgraph.language.shuffling import shuffled_sentence
-from momentgraph.media.grid import time_grid
-from momentgraph.params.plan import Plan
-from momentgraph.params.sections import Params, validate
+from momentgraph.pipeline import layout
+from momentgraph.pipeline.params import Params, validate
+from momentgraph.pipeline.plan import Plan
 from momentgraph.splits.records import Splits
-from tests.support.examples import WORDS, clips, queries
+from momentgraph.tasks.events.examples import prompt_texts
+from momentgraph.utils.files import write_json
+from momentgraph.utils.intervals import time_grid
+from support.examples import WORDS, clips, queries
 
 IDENTITY = Identity("simulated", 1, "simulated", {"step_seconds": 1.0}, "simulated")
 CLASSES = ["a", "b", "c", "d"]

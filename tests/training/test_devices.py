@@ -9,14 +9,14 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from momentgraph.errors import InputError
-from momentgraph.events.fine_tuned import FineTuned
-from momentgraph.grounding.visa import Visa
-from momentgraph.params.plan import find_model
+from momentgraph.models.base import build_model
+from momentgraph.models.baselines.fine_tuned import FineTuned
+from momentgraph.models.common.masks import cross_entropies
+from momentgraph.models.visa.model import Visa
+from momentgraph.pipeline.plan import find_model
 from momentgraph.stages import evaluate
-from momentgraph.training.entropy import cross_entropies
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTHS, clips, queries
+from momentgraph.utils.errors import InputError
+from support.examples import WIDTHS, clips, queries
 from tests.training.simulated_workspace import SMALL, simulated_plan, train_stage
 
 # From the documentation of torch.use_deterministic_algorithms; older releases also refuse cumsum.

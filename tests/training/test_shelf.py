@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from momentgraph.features.stream import Stream
-from momentgraph.training import shelf
-from momentgraph.training.model import Model, padded
-from momentgraph.training.shelf import Shelf
-from momentgraph.training.stored import StoredRows
+from momentgraph.models.base import Model, padded
+from momentgraph.tasks import shelf
+from momentgraph.tasks.shelf import Shelf
+from momentgraph.tasks.stored import StoredRows
 from tests.training.simulated_workspace import simulated_plan, train_stage
 
 VIDEOS = np.arange(4 * 5 * 2, dtype=np.float32).reshape(4, 5, 2)

@@ -8,13 +8,14 @@ import pytest
 import yaml
 from dvc.repo import Repo
 
-from momentgraph.errors import InputError
-from momentgraph.files import cache_folder
-from momentgraph.layout import Run
-from momentgraph.sources import code_hashes
-from momentgraph.stages import fitting, side_by_side
-from momentgraph.stages.outdated import outdated
+from momentgraph.pipeline import distributed as side_by_side
+from momentgraph.pipeline import training as fitting
+from momentgraph.pipeline.distributed import outdated
+from momentgraph.pipeline.layout import Run
 from momentgraph.training import loop
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder
+from momentgraph.utils.fingerprints import code_hashes
 from tests.training.simulated_workspace import simulated_plan, train_stage
 
 SEEDS = (0, 1, 2)

@@ -2,12 +2,14 @@ import json
 
 import pytest
 
-from momentgraph import layout, score_events
-from momentgraph.files import cache_folder, read_json, remove, write_json
+from momentgraph import score_events
+from momentgraph.models import base as model
+from momentgraph.pipeline import layout
 from momentgraph.splits.records import Splits
 from momentgraph.stages import evaluate
-from momentgraph.training import checkpoint, model
-from tests.support.examples import clips
+from momentgraph.training import checkpoint
+from momentgraph.utils.files import cache_folder, read_json, remove, write_json
+from support.examples import clips
 from tests.training.simulated_workspace import CLASSES, simulated_plan, train_stage
 
 LENGTHS = [6] * 40

@@ -6,15 +6,15 @@ import pytest
 import torch
 
 from momentgraph import score_events, score_grounding
-from momentgraph.errors import InputError
-from momentgraph.events.settings import HschgPlusSettings, HschgSettings
 from momentgraph.extractors.settings import Identity
-from momentgraph.grounding.settings import VisaSettings
-from momentgraph.params.sections import MODELS
+from momentgraph.models.base import build_model
+from momentgraph.models.catalogue import MODELS
+from momentgraph.models.common.event_settings import HschgPlusSettings, HschgSettings
+from momentgraph.models.common.grounding_settings import VisaSettings
 from momentgraph.training.folder import Provenance, load_model, save_model
 from momentgraph.training.loop import fit
-from momentgraph.training.model import build_model
-from tests.support.examples import WIDTHS, clips, queries, trained
+from momentgraph.utils.errors import InputError
+from support.examples import WIDTHS, clips, queries, trained
 
 HSCHG = HschgSettings(layers=1, epochs=3, learning_rate=3e-3)
 IDENTITY = Identity("xclip", 1, "weights", {"step_seconds": 1.0}, "space")

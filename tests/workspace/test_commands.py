@@ -10,12 +10,12 @@ import yaml
 from typer.testing import CliRunner
 
 from momentgraph.cli.main import app, stage
-from momentgraph.errors import InputError
-from momentgraph.hashing import digest
-from momentgraph.params.loading import load_plans
-from momentgraph.workspace.definition import EDITION
-from tests.support.media import noise_clip
-from tests.support.workspace import CHECKOUT, run_stages
+from momentgraph.pipeline.loading import load_plans
+from momentgraph.pipeline.workspace import EDITION
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.hashing import digest
+from support.media import noise_clip
+from support.workspace import CHECKOUT, run_stages
 
 VIDEOS = 'my "clips": #1 é'
 

@@ -7,8 +7,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tests.support import imagebind_package
-from tests.support.workspace import CHECKOUT
+from support import imagebind_package
+from support.workspace import CHECKOUT
 
 
 def test_the_lock_file_pins_every_dependency_within_its_range():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from momentgraph.features.pruning import Part
+    from momentgraph.features.cache import Part
 
 app = typer.Typer(help="Show what the cache folder holds, or prune it.")
 
@@ -14,8 +14,8 @@ app = typer.Typer(help="Show what the cache folder holds, or prune it.")
 def show(context: typer.Context) -> None:
     if context.invoked_subcommand:
         return
-    from momentgraph.features import pruning
-    from momentgraph.files import cache_folder
+    from momentgraph.features import cache as pruning
+    from momentgraph.utils.files import cache_folder
 
     typer.echo(cache_folder())
     _print("Can be made again", pruning.removable_parts())
@@ -31,8 +31,8 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List it, and remove nothing.")] = False,
 ) -> None:
     """Remove old features and training states. That costs only the time to make them again."""
-    from momentgraph.features import pruning
-    from momentgraph.files import remove
+    from momentgraph.features import cache as pruning
+    from momentgraph.utils.files import remove
 
     named = (part for part in pruning.removable_parts() if extractor in (None, part.holds.split()[0]))
     parts = [part for part in named if part.idle_days >= older_than]

@@ -3,56 +3,20 @@
 import errno
 import gc
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import asking, cache, comparing, splits, workspace
-from momentgraph.errors import InputError
+from momentgraph.cli import cache, features, inference, splits, workspace
+from momentgraph.utils.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
-EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
-Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (workspace.init, workspace.check, asking.locate, asking.events, comparing.compare_features):
+for command in (workspace.init, workspace.check, inference.locate, inference.events, *features.COMMANDS):
     app.command()(command)
 app.add_typer(splits.app, name="splits")
 app.add_typer(cache.app, name="cache")
-
-
-@app.command()
-def extract(
-    sources: Annotated[list[Path], typer.Argument(metavar="VIDEO_OR_FOLDER...", show_default=False)],
-    extractor: Annotated[str, typer.Option(metavar="NAME", help=EXTRACTOR_HELP)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The feature store to write.")],
-    weights: Weights = None,
-) -> None:
-    """Encode videos into a feature store, for momentgraph.open_features."""
-    from momentgraph import api
-
-    outcomes = api.extract(sources, extractor, out, weights)
-    if not any(outcome.encoded + outcome.reused for outcome in outcomes.values()):
-        raise InputError("no video could be encoded")
-
-
-@app.command()
-def check_extractor(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=EXTRACTOR_HELP)], weights: Weights = None
-) -> None:
-    """Check an extractor's shapes, times, repeatability and independence from the batch."""
-    from momentgraph.features import conformance
-    from momentgraph.params.loading import named_extractor
-
-    faults = 0
-    for finding in conformance.check_extractor(named_extractor(name, weights)):
-        typer.echo(
-            f"{finding.role}, {finding.check}: {f'FAILED: {finding.fault}' if finding.fault else 'ok'}"
-        )
-        faults += finding.fault is not None
-    if faults:
-        raise InputError(f"{name} failed {faults} of its checks")
 
 
 @app.command()
@@ -64,12 +28,13 @@ def models(
     ] = None,
 ) -> None:
     """List a task's built-in models, and what each variant changes."""
-    from momentgraph.params.plan import find_model
-    from momentgraph.params.sections import MODELS, VARIANTS
+    from momentgraph.models.catalogue import MODELS, VARIANTS
+    from momentgraph.pipeline.plan import find_model
 
     own = [name for name in (*MODELS, *VARIANTS) if find_model(name, {}).task == task]
     if select or seeds:
-        from momentgraph.params import loading, selecting
+        from momentgraph.pipeline import loading
+        from momentgraph.pipeline import loading as selecting
 
         selecting.select(loading.PARAMS, task, own if select else [], seeds)
     for name in own:
@@ -83,7 +48,7 @@ def setup(
     cuda: Annotated[bool, typer.Option("--cuda", help="Take detectron2's CUDA build.")] = False,
 ) -> None:
     """Install a back end that does not fit the default environment."""
-    from momentgraph import environments
+    from momentgraph.utils import environments
 
     environments.set_up(name, cuda=cuda)
 
@@ -91,7 +56,7 @@ def setup(
 @app.command(hidden=True)
 def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Run one stage of dvc.yaml. The first argument is its data set, if it has one."""
-    from momentgraph.params.loading import load_plans
+    from momentgraph.pipeline.loading import load_plans
 
     plans, run = load_plans(), import_module(f"momentgraph.stages.{name}").run
     if arguments:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from momentgraph.cli.options import AsJson
-from momentgraph.errors import InputError
+from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:
     from momentgraph.datasets.records import Dataset
@@ -55,10 +55,10 @@ def make(
     _describe(dataset)
 
     # Only now, so that bad annotations are refused at once.
-    from momentgraph.files import write_json, write_text
     from momentgraph.report.audit import audit_markdown, plot_audit
     from momentgraph.splits.audit import audit_splits
     from momentgraph.splits.generate import generate
+    from momentgraph.utils.files import write_json, write_text
 
     parses = _parse(dataset)
     splits = generate(dataset, settings, parses)
@@ -112,7 +112,7 @@ def _settings(seed: int, shares: str | None, max_item_share: float) -> "SplitSet
 
 
 def _describe(dataset: "Dataset") -> None:
-    from momentgraph.progress import console
+    from momentgraph.utils.progress import console
 
     console.print(f"Read {len(dataset.queries):,} queries on {len(dataset.videos):,} videos.")
     if dataset.problems:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from momentgraph.cli.options import AsJson
-from momentgraph.errors import InputError, bullet_list
+from momentgraph.utils.errors import InputError, bullet_list
 
 if TYPE_CHECKING:
-    from momentgraph.workspace.checking import Findings
+    from momentgraph.pipeline.checking import Findings
 
 VIDEOS = typer.Option(metavar="FOLDER", help="Holds the videos, at any depth. They are read in place.")
 ANNOTATIONS = typer.Option(metavar="FILE", help="CSV, TSV or xlsx: video, start, end, and sentence or label.")
-Task = Annotated[
+TaskOption = Annotated[
     Literal["events", "grounding"] | None, typer.Option(help="Needed only where the columns leave it open.")
 ]
 
@@ -25,10 +25,10 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
     videos: Annotated[Path | None, VIDEOS] = None,
     annotations: Annotated[Path | None, ANNOTATIONS] = None,
-    task: Task = None,
+    task: TaskOption = None,
 ) -> None:
     """Make a workspace where `dvc repro` runs: on your footage, or else on a generated demo."""
-    from momentgraph.workspace.creating import create_workspace
+    from momentgraph.pipeline.workspace import create_workspace
 
     if bool(videos) != bool(annotations) or (task and not videos):
         raise InputError("give both --videos and --annotations, or no option at all for the demo")
@@ -39,10 +39,9 @@ def init(
 
 
 def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None) -> str:
-    from momentgraph.params.loading import SOUND_ENCODERS
-    from momentgraph.workspace.checking import check_footage, find_task
-    from momentgraph.workspace.creating import require_room
-    from momentgraph.workspace.starter import starter_params
+    from momentgraph.pipeline.checking import check_footage, find_task
+    from momentgraph.pipeline.loading import SOUND_ENCODERS
+    from momentgraph.pipeline.workspace import require_room, starter_params
 
     task = task or find_task(annotations)
     params = starter_params(folder, task, videos, annotations)
@@ -61,11 +60,11 @@ def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None)
 def check(
     videos: Annotated[Path, VIDEOS],
     annotations: Annotated[Path, ANNOTATIONS],
-    task: Task = None,
+    task: TaskOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List every problem of the annotations and videos, by file and row. Exits with 1 if there is any."""
-    from momentgraph.workspace.checking import check_footage
+    from momentgraph.pipeline.checking import check_footage
 
     findings = check_footage(videos, annotations, task)
     if as_json:

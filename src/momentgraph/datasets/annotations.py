@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from momentgraph import limits
 from momentgraph.datasets import benchmarks
 from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.datasets.spans import check_spans
 from momentgraph.datasets.table import read_table
-from momentgraph.errors import InputError
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
 
 READERS = {
     ".txt": benchmarks.read_charades_sta,

@@ -18,11 +18,11 @@ from pydantic import (
     ValidationError,
 )
 
-from momentgraph import limits
 from momentgraph.datasets.records import Dataset, Query, Span, Video
 from momentgraph.datasets.text_files import check_text, read_text
-from momentgraph.errors import InputError
-from momentgraph.hashing import digest
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.hashing import digest
 
 Seconds = Annotated[FiniteFloat, Field(gt=0)]
 Pair = tuple[FiniteFloat, FiniteFloat]

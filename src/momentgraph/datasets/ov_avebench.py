@@ -8,10 +8,10 @@ from pathlib import Path
 from momentgraph.datasets.benchmarks import read_json_text
 from momentgraph.datasets.records import Clip, Dataset, Event, Video
 from momentgraph.datasets.text_files import check_text
-from momentgraph.errors import InputError
-from momentgraph.hashing import content_sha256, digest
 from momentgraph.media.source import frame_files
 from momentgraph.metrics.events import runs_by_class
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.hashing import content_sha256, digest
 
 META, LABELS = "ovave_dataset_meta.csv", "released_ovavel_dataset_anno.json"
 CLIP_SECONDS = 10

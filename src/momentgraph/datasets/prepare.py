@@ -15,7 +15,7 @@ from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.table import read_table
 from momentgraph.datasets.videos import check_videos, locate_videos
-from momentgraph.errors import InputError
+from momentgraph.utils.errors import InputError
 
 
 def read_annotations(paths: Sequence[Path], task: str) -> Dataset:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
-from momentgraph.settings import Settings
+from momentgraph.utils.settings import Settings
 
 SoundRule = Literal["skip", "fail", "silence"]  # for a video that has no sound, where events need it
 

@@ -6,13 +6,13 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from momentgraph import limits
 from momentgraph.datasets.records import Clip, Dataset, Event, Query, Span, Video
 from momentgraph.datasets.sheet import Row, find_header, read_rows
 from momentgraph.datasets.spans import ORIGIN_SEPARATOR
-from momentgraph.errors import InputError, bullet_list
-from momentgraph.hashing import digest
 from momentgraph.media.names import video_id
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError, bullet_list
+from momentgraph.utils.hashing import digest
 
 TEXT_COLUMNS = {
     "grounding": ("sentence", {"sentences", "query", "caption", "description", "text", "narration"}),

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from momentgraph import limits
-from momentgraph.errors import InputError
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
 
 
 def check_text(path: Path, *, has_rows: bool = True) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 from momentgraph.datasets.records import Clip, Dataset, Video
 from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.spans import check_spans
-from momentgraph.errors import InputError, MediaError, bullet_list
-from momentgraph.hashing import file_sha256
 from momentgraph.media.names import list_media
 from momentgraph.media.source import Source
-from momentgraph.progress import track
+from momentgraph.utils.errors import InputError, MediaError, bullet_list
+from momentgraph.utils.hashing import file_sha256
+from momentgraph.utils.progress import track
 
 # ActivityNet puts `v_` before the id, and VGGSound the start time after it.
 YOUTUBE_NAME = re.compile(r"(?:v_)?([\w-]{11})(?:_\d{6})?")
@@ -79,7 +79,7 @@ def check_videos(
     dataset: Dataset, folder: Path | None, task: str, without_sound: SoundRule = "skip"
 ) -> Dataset:
     """Measure located videos, list those that are unusable, and fit the spans to the measured durations."""
-    from momentgraph.datasets.probing import remembered_probe
+    from momentgraph.media.probing import remembered_probe
 
     shortfalls = []
 

@@ -12,9 +12,9 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
-from momentgraph import limits
 from momentgraph.datasets.times import HOURS_AND_MINUTES
-from momentgraph.errors import InputError
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
 
 ROW_END = b"</row>"
 

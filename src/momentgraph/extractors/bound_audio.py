@@ -12,12 +12,12 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.base import Extractor, Sound, Tower
 from momentgraph.extractors.catalogue import BoundAudioSettings
-from momentgraph.extractors.checkpoint import load_exactly
-from momentgraph.extractors.filterbank import MEL_BINS, RATE, log_mel
-from momentgraph.tensors import FittingWeights
+from momentgraph.extractors.common.checkpoints import load_exactly
+from momentgraph.extractors.common.filterbank import MEL_BINS, RATE, log_mel
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.tensors import FittingWeights
 
 HIDDEN_WIDTH = 256
 STEPS, BATCH_SIZE, LEARNING_RATE = 600, 128, 1e-3

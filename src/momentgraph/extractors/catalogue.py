@@ -9,11 +9,11 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from momentgraph.errors import InputError
+from momentgraph.extractors.common.weights import default_path
 from momentgraph.extractors.settings import ExtractorSettings, HubSource, LabelsByText, ModelSource, Role
-from momentgraph.extractors.weights import default_path
-from momentgraph.hashing import content_sha256, digest
-from momentgraph.sources import find_source
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.fingerprints import find_source
+from momentgraph.utils.hashing import content_sha256, digest
 
 PAPER_SEGMENT_SECONDS = 32 / 24  # VISA's 32 frames, at Charades' 24 a second
 

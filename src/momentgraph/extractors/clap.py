@@ -10,10 +10,10 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.base import Extractor, Sound, Text, Tower
 from momentgraph.extractors.catalogue import ClapSettings
-from momentgraph.extractors.pretrained import load_pretrained, model_file
+from momentgraph.extractors.common.checkpoints import load_pretrained, model_file
+from momentgraph.utils.errors import InputError
 
 RATE, WINDOW_SECONDS = 48_000, 10
 MAXIMUM_TOKENS = 76

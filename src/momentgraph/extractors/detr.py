@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import DetrSettings
-from momentgraph.extractors.fast import fold_norms, fuse_bottlenecks
-from momentgraph.extractors.pretrained import load_pretrained, read_config
+from momentgraph.extractors.common.checkpoints import load_pretrained, read_config
+from momentgraph.extractors.common.fast import fold_norms, fuse_bottlenecks
 
 UNUSED_CLASS = "N/A"  # COCO's ids have gaps
 

@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from momentgraph.environments import DETECTRON2
-from momentgraph.errors import InputError
-from momentgraph.extractors import faster_rcnn_worker as worker
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import FasterRcnnSettings
-from momentgraph.extractors.checkpoint import refuse_misfit
-from momentgraph.extractors.pickled import read_model_arrays
-from momentgraph.extractors.vocabularies import visual_genome_objects
+from momentgraph.extractors.common import detectron2_worker as worker
+from momentgraph.extractors.common.checkpoints import refuse_misfit
+from momentgraph.extractors.common.pickled import read_model_arrays
+from momentgraph.extractors.common.vocabularies import visual_genome_objects
+from momentgraph.utils.environments import DETECTRON2
+from momentgraph.utils.errors import InputError
 
 # Class scores depend neither on the attribute head nor on stored copies of configured constants.
 UNUSED_KEYS = re.compile(r".*\.(cls_embedding|fc_attr|attr_score|cell_anchors)\..*|pixel_(mean|std)")

@@ -11,12 +11,18 @@ from typing import Any
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.errors import InputError
-from momentgraph.extractors.checkpoint import load_exactly, read_checkpoint
-from momentgraph.extractors.imagebind import TOWERS, ImageBind, is_of_another_tower, tower_size
-from momentgraph.extractors.imagebind_towers import PIXEL_DEVIATION, PIXEL_MEAN
-from momentgraph.extractors.pixels import Standardise
-from momentgraph.extractors.tokens import CONTEXT
+from momentgraph.extractors.common.checkpoints import load_exactly, read_checkpoint
+from momentgraph.extractors.common.pixels import Standardise
+from momentgraph.extractors.common.tokens import CONTEXT
+from momentgraph.extractors.imagebind import (
+    PIXEL_DEVIATION,
+    PIXEL_MEAN,
+    TOWERS,
+    ImageBind,
+    is_of_another_tower,
+    tower_size,
+)
+from momentgraph.utils.errors import InputError
 
 
 def import_models() -> Any:

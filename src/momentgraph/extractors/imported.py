@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from momentgraph import limits
-from momentgraph.errors import InputError, MediaError
-from momentgraph.extractors.hdf5 import check_dataset, open_hdf5
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError, MediaError
+from momentgraph.utils.hdf5 import check_dataset, open_hdf5
 
 USUAL_KEYS = ("features", "c3d_features")
 

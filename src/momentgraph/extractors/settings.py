@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat
 
-from momentgraph.extractors import weights as checkpoints
-from momentgraph.hashing import digest
-from momentgraph.settings import Settings
+from momentgraph.extractors.common import weights as checkpoints
+from momentgraph.utils.hashing import digest
+from momentgraph.utils.settings import Settings
 
 Role = Literal["visual", "audio", "actions", "objects"]
 LABEL_ROLES = ("actions", "objects")

@@ -1,7 +1,6 @@
 """X-CLIP (Ni et al., 2022), one vector for each frame: these match sentences better than its pooled one."""
 
-from momentgraph.extractors.clip import Clip
-from momentgraph.extractors.clip_towers import MessageBlock
+from momentgraph.extractors.clip import Clip, MessageBlock
 
 
 class XClip(Clip):

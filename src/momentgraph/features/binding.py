@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 from safetensors.torch import save
 
-from momentgraph.cluster import open_pool
 from momentgraph.datasets.records import Video
 from momentgraph.datasets.videos import hash_folder
-from momentgraph.errors import InputError, MediaError, bullet_list
 from momentgraph.extractors.bound_audio import BoundAudio, fit_map
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.extraction import Extraction
-from momentgraph.features.rows import prepared_rows
-from momentgraph.files import atomic
+from momentgraph.features.runner import prepared_rows
 from momentgraph.media.source import Source
-from momentgraph.progress import console, track
+from momentgraph.utils.distributed import open_pool
+from momentgraph.utils.errors import InputError, MediaError, bullet_list
+from momentgraph.utils.files import atomic
+from momentgraph.utils.progress import console, track
 
 
 def bind_pool(

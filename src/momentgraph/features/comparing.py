@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.imported import Archive
 from momentgraph.features.importing import place_rows
 from momentgraph.features.store import INDEX, Features, StreamStore
 from momentgraph.features.stream import Stream
+from momentgraph.utils.errors import InputError, MediaError
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph.errors import MediaError
 from momentgraph.extractors.catalogue import ImportedSettings
-from momentgraph.extractors.encoder import Encoder, sample_rows
+from momentgraph.extractors.common.encoder import Encoder, sample_rows
 from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
 from momentgraph.features.importing import is_table, open_archive
@@ -21,6 +20,7 @@ from momentgraph.features.runner import Runner
 from momentgraph.features.stream import Stream
 from momentgraph.features.text import similarity_labeller
 from momentgraph.media.source import Source
+from momentgraph.utils.errors import MediaError
 
 ROWS, CHANGED_ROW = 3, 1
 FRAMES_PER_ROW, SAMPLE_RATE = 12, 16_000

@@ -5,28 +5,29 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from momentgraph.cluster import Pool
-from momentgraph.errors import InputError, MediaError
 from momentgraph.extractors.base import Labeller
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.cache import Cache
+from momentgraph.features.distributed import DistributedRunner
 from momentgraph.features.runner import Runner
-from momentgraph.features.spreading import SpreadRunner
 from momentgraph.features.store import check_replaceable, write_store
 from momentgraph.features.stream import Stream, best_labels
 from momentgraph.features.text import similarity_labeller
 from momentgraph.media.container import probe
-from momentgraph.media.grid import time_grid
 from momentgraph.media.source import Source
-from momentgraph.progress import console, counter, track
+from momentgraph.utils.distributed import Pool
+from momentgraph.utils.errors import InputError, MediaError, UnreachableError
+from momentgraph.utils.intervals import time_grid
+from momentgraph.utils.progress import console, counter, track
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ExtractionReport:
     encoded: int
     reused: int
     failed: dict[str, str]
+    unreachable: list[str]  # those of the failed videos that another attempt may read
     waiting_share: float = 0.0  # of the time in which this process's encoder had no decoded rows
 
 
@@ -37,13 +38,13 @@ class Extraction:
         self.settings, self.role = settings, role
         self.encoder = Encoder(settings, role)
         self.local = Runner(self.encoder)
-        self.runner = SpreadRunner(settings, role, pool) if pool else self.local
+        self.runner = DistributedRunner(settings, role, pool) if pool else self.local
         self.cache = Cache(self.runner.key, f"{settings.name} {'sound' if role == 'audio' else 'pictures'}")
         self.labeller: Labeller | None = None
         if role in LABEL_ROLES:
             self.labeller = self.encoder.extractor.labeller(role) or similarity_labeller(settings, role)
 
-    def encode(self, videos: Mapping[str, Source]) -> Outcome:
+    def encode(self, videos: Mapping[str, Source]) -> ExtractionReport:
         """Fill the cache. Files with the same content are encoded once."""
         contents = {video: videos[video].content() for video in sorted(videos)}
         files = {content: videos[video] for video, content in contents.items()}
@@ -52,15 +53,16 @@ class Extraction:
         results = track(self.runner.encode(absent), f"{self.settings.name} {self.role}", len(absent))
         for source, result in results if absent else ():
             if source.content() != absent[source]:  # as when a download or a copy is still going on
-                result = MediaError("changed while it was read")
+                result = UnreachableError("changed while it was read")
             if isinstance(result, MediaError):
-                reasons[absent[source]] = str(result)
+                reasons[absent[source]] = result
             else:
                 self.cache.put(absent[source], result.arrays())
-        failed = {video: reasons[content] for video, content in contents.items() if content in reasons}
+        failed = {video: str(reasons[content]) for video, content in contents.items() if content in reasons}
         waiting = self.local.waited_seconds / (time.perf_counter() - started) if absent else 0.0
         encoded = len(absent) - len(reasons)
-        return Outcome(encoded, len(videos) - len(failed) - encoded, failed, waiting)
+        unreachable = [video for video in failed if isinstance(reasons[contents[video]], UnreachableError)]
+        return ExtractionReport(encoded, len(videos) - len(failed) - encoded, failed, unreachable, waiting)
 
     def streams(self, videos: Mapping[str, Source]) -> Iterator[tuple[str, Stream]]:
         """Encoded videos from the cache, in id order."""
@@ -84,7 +86,7 @@ class Extraction:
                     raise MediaError(reason)
         return dict(self.streams({"": source}))[""]
 
-    def write(self, videos: Mapping[str, Source], folder: Path) -> Outcome:
+    def write(self, videos: Mapping[str, Source], folder: Path) -> ExtractionReport:
         """A video that cannot be read is listed in the store, and does not end the run."""
         check_replaceable(folder)
         started = time.perf_counter()

@@ -7,18 +7,18 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph import limits
 from momentgraph.datasets.sheet import read_rows
 from momentgraph.datasets.text_files import read_text
-from momentgraph.errors import InputError, MediaError, bullet_list
 from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, Role
 from momentgraph.features.store import write_store
 from momentgraph.features.stream import Stream, best_labels
-from momentgraph.media.grid import time_grid
 from momentgraph.media.names import video_id
-from momentgraph.progress import console, track
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError, MediaError, bullet_list
+from momentgraph.utils.intervals import time_grid
+from momentgraph.utils.progress import console, track
 
 Reader = Callable[[str, float], Stream]  # from a video's id and duration
 

@@ -12,11 +12,11 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph.errors import InputError
-from momentgraph.extractors.hdf5 import check_dataset, open_hdf5
 from momentgraph.extractors.settings import Identity, Role
 from momentgraph.features.stream import Stream
-from momentgraph.files import PARTIAL, atomic_folder, read_versioned, remove, write_json
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import PARTIAL, atomic_folder, read_versioned, remove, write_json
+from momentgraph.utils.hdf5 import check_dataset, open_hdf5
 
 FORMAT_VERSION = 1
 INDEX = "index.json"

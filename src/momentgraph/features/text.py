@@ -6,14 +6,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from momentgraph.errors import InputError
 from momentgraph.extractors.base import Labeller
-from momentgraph.extractors.encoder import Encoder
+from momentgraph.extractors.common.encoder import Encoder
+from momentgraph.extractors.common.vocabularies import coco_objects, kinetics_actions
 from momentgraph.extractors.settings import ModelSource
-from momentgraph.extractors.vocabularies import coco_objects, kinetics_actions
 from momentgraph.features.cache import Cache
-from momentgraph.hashing import digest
-from momentgraph.progress import track
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.hashing import digest
+from momentgraph.utils.progress import track
 
 TEXTS_PER_ENTRY = 1024
 SIMILARITY_SCALE = 100  # CLIP's learnt inverse temperature

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from momentgraph import limits
-from momentgraph.errors import InputError
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.srl_archive import read_archive
-from momentgraph.progress import console, track
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.progress import console, track
 
 
 def parse_sentences(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:

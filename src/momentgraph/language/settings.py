@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from momentgraph.settings import Settings
+from momentgraph.utils.settings import Settings
 
 
 class ParserSettings(Settings):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from momentgraph.errors import InputError
-from momentgraph.files import cache_folder
-from momentgraph.progress import console
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder
+from momentgraph.utils.progress import console
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,58 @@
 """spaCy's `md` pipeline, set up for speed. It gives the tags and trees that the default set-up gives."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import cast
 
+import numpy as np
 import spacy
 from spacy.language import Language
 from spacy.pipeline import Lemmatizer
 from spacy.tokens import Doc
 from thinc.api import NumpyOps
+from thinc.types import Ints2d
 
 from momentgraph.language.frames import lowered, read_frames, words_of
 from momentgraph.language.pairs import Dictionary, in_dictionary, read_pairs
 from momentgraph.language.records import Parse
 from momentgraph.language.spacy_models import MEDIUM, model_folder
-from momentgraph.language.word_rules import WordRules
+
+# The rules that read two tokens begin with one of these words, or with the "there" of "there is".
+CONTEXT_WORDS = {"ai", "c'm", "gon", "got", "let", "y", "y'"}
+CONTEXT_LABEL = "expl"
+INPUTS: list[int | str] = ["ORTH", "TAG", "DEP"]
+OUTPUTS: list[int | str] = ["POS", "MORPH", "LEMMA"]
+
+
+class WordRules:
+    def __init__(self, rules: Sequence[Callable[[Doc], Doc]]) -> None:
+        self._rules = rules
+        self._results: dict[tuple[int, ...], list[int] | None] = {}  # None where the context matters
+
+    def __call__(self, doc: Doc) -> Doc:
+        results = []
+        for inputs in map(tuple, doc.to_array(INPUTS).tolist()):
+            if inputs not in self._results:
+                self._results[inputs] = self._apply_to_word(doc, *inputs)
+            results.append(self._results[inputs])
+        if None in results:
+            return self._apply(doc)
+        return doc.from_array(OUTPUTS, cast(Ints2d, np.array(results, dtype=np.uint64)))
+
+    def _apply_to_word(self, doc: Doc, spelling: int, tag: int, label: int) -> list[int] | None:
+        alone = Doc(doc.vocab, words=[doc.vocab.strings[spelling]])
+        word = alone[0]
+        word.tag, word.dep = tag, label
+        # White space is left to the rules too, since they change its tag and label.
+        if word.lower_ in CONTEXT_WORDS or word.dep_ == CONTEXT_LABEL or word.is_space:
+            return None
+        return self._apply(alone).to_array(OUTPUTS)[0].tolist()
+
+    def _apply(self, doc: Doc) -> Doc:
+        for rule in self._rules:
+            doc = rule(doc)
+        return doc
+
 
 RULES = ["attribute_ruler", "lemmatizer"]
 BATCH_SENTENCES = 64  # small enough for the activations to stay in the processor's cache

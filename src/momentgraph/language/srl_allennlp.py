@@ -7,13 +7,13 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from momentgraph.environments import ALLENNLP
-from momentgraph.errors import InputError
-from momentgraph.files import read_json, write_json, write_text
 from momentgraph.language import allennlp_worker
 from momentgraph.language.roles import Question
 from momentgraph.language.srl_archive import CONFIG, LABELS, WEIGHTS, SrlArchive
-from momentgraph.progress import console
+from momentgraph.utils.environments import ALLENNLP
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import read_json, write_json, write_text
+from momentgraph.utils.progress import console
 
 
 def label_roles(questions: Sequence[Question], archive: SrlArchive) -> list[list[str]]:

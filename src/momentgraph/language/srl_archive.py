@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
-from momentgraph import limits
-from momentgraph.errors import InputError
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -114,7 +114,7 @@ def _read_state(content: bytes, path: Path) -> "dict[str, Tensor]":
     if content.startswith(b"PK"):
         limits.check_members(zipfile.ZipFile(io.BytesIO(content)), stored, limits.SRL_ARCHIVE, subject)
 
-    from momentgraph.tensors import load_plain_tensors
+    from momentgraph.utils.tensors import load_plain_tensors
 
     if (state := load_plain_tensors(io.BytesIO(content), stored, subject)) is None:
         raise InputError(f"{subject} is damaged, or holds more than plain tensors. {REMEDY}")

@@ -13,11 +13,11 @@ from tokenizers.models import WordPiece
 from torch import Tensor, nn
 from transformers import BertConfig, BertModel
 
-from momentgraph.device import pick_device
-from momentgraph.errors import InputError
 from momentgraph.language.roles import Question
 from momentgraph.language.srl_archive import REMEDY, SrlArchive
-from momentgraph.progress import track
+from momentgraph.utils.devices import pick_device
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.progress import track
 
 BATCH_QUESTIONS = 64
 # AllenNLP starts each path at this score. In float32 that rounds every sum to 1/128 and so decides near ties.

@@ -1,15 +1,80 @@
-"""Word vectors from a fixed table: spaCy's `lg`, or GloVe."""
+"""Word vectors from a fixed table: spaCy's `lg`, or GloVe's published files as text or in a zip archive."""
 
-from collections.abc import Sequence
-from functools import cache
+import io
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence, Set
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph.language.glove import read_glove
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.spacy_models import LARGE, model_folder
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+
+REMEDY = (
+    "Download glove.840B.300d.zip or glove.6B.zip from https://nlp.stanford.edu/projects/glove/ and give "
+    "its path as word_vectors.weights in params.yaml"
+)
+
+
+def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
+    """(N, width). The file is streamed, and only the lines of `words` are converted."""
+    if path is None or not path.is_file():
+        raise InputError(f"{f'{path} is not a file' if path else 'GloVe has no weights'}. {REMEDY}")
+    limits.check_archive(path, limits.WEIGHTS)
+    try:
+        with _open(path) as file:
+            lines = _lines(file, path)
+            first = next(lines, "")
+            width = len(np.array(first.split()[1:], dtype=np.float32))
+            if width < 2:
+                raise ValueError("line 1 is not a word and its numbers")
+            found = _find(chain([first], lines), set(words), width)
+    except (ValueError, EOFError, OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is not a whole GloVe file in UTF-8: {error}. {REMEDY}") from error
+    unknown = np.zeros(width, dtype=np.float32)
+    return np.array([found.get(word, unknown) for word in words], dtype=np.float32).reshape(-1, width)
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[IO[str]]:
+    if path.suffix.lower() != ".zip":
+        with path.open(encoding="utf-8-sig") as file:
+            yield file
+        return
+    with zipfile.ZipFile(path) as archive:
+        widest = max(archive.infolist(), key=lambda member: member.file_size)  # glove.6B.zip holds four
+        with io.TextIOWrapper(archive.open(widest), encoding="utf-8-sig") as file:
+            yield file
+
+
+def _lines(file: IO[str], path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(partial(file.readline, limits.LINE.most + 1), ""), start=1):
+        if not line.endswith("\n"):
+            limits.LINE.check(len(line), f"{path} line {number}")
+        yield line
+
+
+def _find(lines: Iterable[str], words: Set[str], width: int) -> dict[str, NDArray[np.float32]]:
+    found: dict[str, NDArray[np.float32]] = {}
+    line = ""
+    for number, line in enumerate(lines, start=1):
+        if line.partition(" ")[0] in words:
+            # Cut from the right, since a few entries hold spaces themselves.
+            word, *numbers = line.rstrip().rsplit(" ", width)
+            if len(numbers) < width:
+                raise ValueError(f"line {number} has {len(numbers)} numbers, not {width}")
+            found.setdefault(word, np.array(numbers, dtype=np.float32))
+    if 0 < len(line.split()) <= width:
+        raise ValueError("its last line is cut short")
+    return found
 
 
 def word_vectors(words: Sequence[str], settings: WordVectorSettings) -> NDArray[np.float32]:

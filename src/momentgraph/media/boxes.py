@@ -3,7 +3,7 @@
 import struct
 from typing import BinaryIO
 
-from momentgraph.errors import MediaError
+from momentgraph.utils.errors import MediaError
 
 PARENTS = {b"moov", b"trak", b"mdia", b"minf", b"stbl", b"moof", b"traf"}
 COUNT_OFFSETS = {b"stsz": 8, b"stz2": 8, b"trun": 4}

@@ -12,10 +12,10 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
-from momentgraph.errors import MediaError
 from momentgraph.media.boxes import check_frame_counts
 from momentgraph.media.limits import MAX_PIXELS, check_duration, check_frame_size
 from momentgraph.media.splices import join_splices
+from momentgraph.utils.errors import MediaError, UnreachableError
 
 # Demuxers that read the one file alone. Playlists, scripts and image sequences name other files or addresses.
 FORMATS = (
@@ -59,7 +59,7 @@ def _open(path: Path) -> InputContainer:
             head = file.read(8)
             check_frame_counts(file, status.st_size)
     except OSError as error:
-        raise MediaError(f"cannot be read: {error.strerror}") from None
+        raise UnreachableError(f"cannot be read: {error.strerror}") from None
     if not head:
         raise MediaError("cannot be decoded: the file is empty")
     # Most of the cost of opening is a trial of the decoders, which MP4's tables make needless.

@@ -1,6 +1,6 @@
 """What a file may ask of the decoders. Each limit lies well above real footage."""
 
-from momentgraph.errors import MediaError
+from momentgraph.utils.errors import MediaError
 
 MAX_HOURS = 72
 MAX_PIXELS = 8192 * 8192

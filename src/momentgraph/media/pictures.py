@@ -8,12 +8,12 @@ import av
 from av.container import InputContainer
 from PIL import Image, ImageOps
 
-from momentgraph.errors import MediaError
 from momentgraph.media.container import decode, demux, open_media, picture_stream, start_seconds
 from momentgraph.media.limits import MAX_PIXELS, check_frame_size
 from momentgraph.media.screen import Screen
 from momentgraph.media.skipping import Irregular, wanted_frames
 from momentgraph.media.source import frame_files
+from momentgraph.utils.errors import MediaError
 
 # A frame stamped this little after a wanted time is the frame of that time, rounded by its container.
 STAMP_ROUNDING_SECONDS = 6e-4

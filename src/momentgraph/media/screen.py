@@ -6,9 +6,9 @@ import av
 from av.video.reformatter import Interpolation, VideoReformatter
 from PIL import Image
 
-from momentgraph.errors import MediaError
 from momentgraph.media.limits import check_frame_size
 from momentgraph.media.tones import tone_table
+from momentgraph.utils.errors import MediaError
 
 EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 

@@ -8,10 +8,10 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph.errors import MediaError
 from momentgraph.media.container import decode, demux, open_media, sound_stream, start_seconds
 from momentgraph.media.limits import check_sample_rate
 from momentgraph.media.resample import Resampler
+from momentgraph.utils.errors import MediaError
 
 # Timestamps that stray less than this from the running sample count are rounding, not gaps.
 JITTER_SECONDS = 0.02

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from momentgraph.hashing import content_sha256, digest
+from momentgraph.utils.hashing import content_sha256, digest
 
 IMAGE_SUFFIXES = (".jpeg", ".jpg", ".png")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentgraph.datasets.records import Dataset
-from momentgraph.files import atomic
 from momentgraph.report.markup import Table, markdown_rows
 from momentgraph.splits.audit import Audit
+from momentgraph.splits.groups import unit_names
 from momentgraph.splits.novelty import NoveltyAudit, Spread
 from momentgraph.splits.records import TRAIN, Splits
-from momentgraph.splits.units import unit_names
+from momentgraph.utils.files import atomic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,7 +1,9 @@
-"""All that a table needs to know of one seed of one model."""
+"""What a table needs to know of one run, and what the run left out."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
+from momentgraph.datasets.records import Dataset
 from momentgraph.metrics.paired import Outcome
 
 Metrics = dict[str, dict[str, dict[str, float]]]  # by split, then by group of items, then by name
@@ -17,3 +19,26 @@ class Result:
     features_saw_test_videos: bool
     notes: list[str]
     failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features
+
+
+VIDEOS_NAMED = 10  # below a table; the page names them all
+
+
+def with_failures(annotated: Dataset, failed: Mapping[str, str]) -> Dataset:
+    """The data set, as if its check had also found the videos that failed in extraction."""
+    videos = {name: replace(annotated.videos[name], problem=reason) for name, reason in failed.items()}
+    complaints = [video.complaint for video in videos.values()]
+    return replace(annotated, videos=annotated.videos | videos, problems=(*complaints, *annotated.problems))
+
+
+def problem_notes(annotated: Dataset) -> list[str]:
+    """For below a table, so that neither a miss nor a dropped row goes unexplained."""
+    unusable = [video.complaint for video in annotated.videos.values() if video.problem]
+    notes = []
+    if unusable:
+        rest = len(unusable) - VIDEOS_NAMED
+        named = [*unusable[:VIDEOS_NAMED], *[f"and {rest:,} more on the report page"] * (rest > 0)]
+        notes.append(f"Unusable videos, {len(unusable):,} of {len(annotated.videos):,}: {'; '.join(named)}.")
+    if others := len(set(annotated.problems).difference(unusable)):
+        notes.append(f"Rows or videos that were changed or dropped: {others:,}. The report page lists them.")
+    return notes

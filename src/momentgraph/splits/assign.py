@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 
 from momentgraph.datasets.records import Clip, Dataset, Query
-from momentgraph.errors import InputError, bullet_list
 from momentgraph.language.records import Parse
 from momentgraph.splits.claims import facts_of, needs_of
 from momentgraph.splits.generate import generate
-from momentgraph.splits.holdout import hold_out
+from momentgraph.splits.groups import hold_out, unit_names
 from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
 from momentgraph.splits.settings import SplitSettings
-from momentgraph.splits.units import unit_names
+from momentgraph.utils.errors import InputError, bullet_list
 
 Members = dict[str, list[Query | Clip]]
 Lessons = Mapping[Query | Clip, Iterable[Hashable]]

@@ -7,9 +7,9 @@ import numpy as np
 
 from momentgraph.datasets.records import Dataset, Query
 from momentgraph.language.records import Parse
-from momentgraph.metrics.blind import Goal, Interval, best_interval, grid_merits, merits_by_verb
 from momentgraph.metrics.grounding import score_grounding
 from momentgraph.splits.positions import Moments, video_durations
+from momentgraph.splits.priors import Goal, Interval, best_interval, grid_merits, merits_by_verb
 from momentgraph.splits.records import TRAIN
 
 Scores = dict[str, float]

@@ -1,18 +1,95 @@
-"""The folder that `momentgraph splits make` fills and `splits audit` reads."""
+"""The folder that `momentgraph splits make` fills and `splits audit` reads, in the published layouts."""
 
+import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from momentgraph.datasets.annotations import annotation_files, read_queries, read_rows
-from momentgraph.datasets.records import Dataset
-from momentgraph.errors import InputError
-from momentgraph.files import write_json, write_text
-from momentgraph.hashing import file_sha256
-from momentgraph.splits.export import split_files
-from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
+from momentgraph.datasets.records import Dataset, Query
+from momentgraph.splits.positions import video_durations
+from momentgraph.splits.records import (
+    COMPOSITIONAL_TESTS,
+    NOVEL_COMPOSITION,
+    NOVEL_WORD,
+    TRAIN,
+    VALIDATION,
+    Novelty,
+    Splits,
+    in_order,
+)
 from momentgraph.splits.settings import SplitSettings
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import write_json, write_text
+from momentgraph.utils.hashing import file_sha256
+
+PUBLISHED_KINDS = {
+    "verb-noun": "v-n",
+    "adjective-noun": "a-n",
+    "noun-noun": "n-n",
+    "verb-adverb": "v-adv",
+    "preposition-noun": "p-n",
+}
+LABEL_KEYS = {NOVEL_COMPOSITION: "novels", NOVEL_WORD: "news"}
+
+
+def split_files(dataset: Dataset, splits: Splits) -> Iterator[tuple[str, str]]:
+    """(relative path, text) of each file. They are ASCII, as the published files are."""
+    queries, durations = {query.id: query for query in dataset.queries}, video_durations(dataset)
+    for split, ids in splits.members.items():
+        videos = defaultdict(list)
+        for query in sorted((queries[id] for id in ids), key=lambda q: (q.video, q.spans, q.sentence)):
+            videos[query.video].append(query)
+        entries = {
+            video: _entry(own, durations[video], dataset.videos[video].group) | _labels(own, split, splits)
+            for video, own in videos.items()
+        }
+        yield f"{split}.json", json.dumps(entries) + "\n"
+        yield f"shine/{split}.jsonl", "".join(_shine_lines(videos, split, durations))
+
+
+def _entry(queries: Sequence[Query], duration: float, group: str | None) -> dict[str, Any]:
+    """The layout has room for one span a query, so any further ones go in a list that others ignore."""
+    entry: dict[str, Any] = {
+        "sentences": [query.sentence for query in queries],
+        "timestamps": [query.spans[0] for query in queries],
+        "duration": duration,
+    }
+    if any(len(query.spans) > 1 for query in queries):
+        entry["windows"] = [query.spans for query in queries]
+    return entry | ({"group": group} if group else {})
+
+
+def _labels(queries: Sequence[Query], split: str, splits: Splits) -> dict[str, Any]:
+    if split not in LABEL_KEYS or not splits.novelties:
+        return {}
+    return {LABEL_KEYS[split]: [_label(splits.novelties[query.id]) for query in queries]}
+
+
+def _label(novelties: Sequence[Novelty]) -> dict[str, list[Any]]:
+    """{"v-n": [["pull", "horse"]]} or {"NOUN": ["soup"]}."""
+    label = defaultdict(list)
+    for kind, lemmas in novelties:
+        label[PUBLISHED_KINDS.get(kind, kind)].append(lemmas if len(lemmas) > 1 else lemmas[0])
+    return label
+
+
+def _shine_lines(
+    videos: Mapping[str, Sequence[Query]], split: str, durations: Mapping[str, float]
+) -> Iterator[str]:
+    for video, queries in videos.items():
+        for position, query in enumerate(queries):
+            # SHINE finds text features by qid, so these must differ from the published "VIDEO_train_0".
+            row = {"qid": f"{video}_regenerated_{split}_{position}", "query": query.sentence}
+            yield (
+                json.dumps(
+                    row | {"duration": durations[video], "vid": video, "relevant_windows": query.spans}
+                )
+                + "\n"
+            )
+
 
 RECIPE = "report/recipe.json"  # also marks a folder as ours to overwrite
 OWN_NAMES = (*(f"{split}.json" for split in (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)), "shine", "report")

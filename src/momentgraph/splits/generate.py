@@ -17,17 +17,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Dataset, Query
-from momentgraph.errors import InputError
 from momentgraph.language.records import Parse
-from momentgraph.progress import console
 from momentgraph.splits.claims import Claim, Fact, claims_of, facts_of, unseen_items
-from momentgraph.splits.holdout import hold_out
+from momentgraph.splits.groups import hold_out, unit_names
 from momentgraph.splits.plan import Row, choose_training
 from momentgraph.splits.positions import Moments, position_cells, rival_hits, video_durations, without_easy
 from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Novelty, Splits
 from momentgraph.splits.settings import SplitSettings
 from momentgraph.splits.trim import balance, cap_items
-from momentgraph.splits.units import unit_names
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.progress import console
 
 COMMON_VERB_QUERIES = 100
 WHOLE_SPLIT = ((),) * 3  # a stratum of every query, counted thrice so that size outweighs the mix

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momentgraph.datasets.records import Dataset, Query, Span
-from momentgraph.metrics.blind import (
+from momentgraph.splits.priors import (
     HIT_IOU,
     best_constant_interval,
     best_interval,

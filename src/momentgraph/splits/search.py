@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from momentgraph.progress import track
+from momentgraph.utils.progress import track
 
 ROUNDS = 25  # each tries as many moves as there are units
 LEAST_MOVES_PER_ROUND = 300

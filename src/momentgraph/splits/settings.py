@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from momentgraph.settings import Settings
+from momentgraph.utils.settings import Settings
 
 
 class Shares(Settings):

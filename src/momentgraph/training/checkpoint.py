@@ -9,8 +9,8 @@ from typing import Any, TypedDict
 import torch
 from torch import Tensor, nn
 
-from momentgraph.files import read_entry, write_entry
-from momentgraph.progress import console
+from momentgraph.utils.files import read_entry, write_entry
+from momentgraph.utils.progress import console
 
 SAVING_SHARE = 0.03  # of a run's time, at most
 

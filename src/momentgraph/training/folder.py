@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from momentgraph import limits
-from momentgraph.errors import InputError
 from momentgraph.extractors.settings import Identity, Role
-from momentgraph.files import atomic_folder, read_versioned, write_json
-from momentgraph.hashing import file_sha256
-from momentgraph.training.settings import ModelSettings
+from momentgraph.models.settings import ModelSettings
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import atomic_folder, read_versioned, write_json
+from momentgraph.utils.hashing import file_sha256
 
 if TYPE_CHECKING:  # PyTorch loads only once a folder's record has been accepted
-    from momentgraph.training.model import Model
+    from momentgraph.models.base import Model
 
 FORMAT_VERSION = 1
 CARD, WEIGHTS, SOUND_MAP = "model.json", "weights.safetensors", "sound-map.safetensors"
@@ -128,8 +128,8 @@ def _with_weights(folder: Path, settings: ModelSettings, widths: Mapping[str, in
     from safetensors import SafetensorError
     from safetensors.torch import load_file
 
-    from momentgraph.tensors import FittingWeights
-    from momentgraph.training.model import build_model
+    from momentgraph.models.base import build_model
+    from momentgraph.utils.tensors import FittingWeights
 
     try:
         with FittingWeights((folder / WEIGHTS).stat().st_size, folder / CARD):

@@ -9,15 +9,15 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from momentgraph.device import fast_dtype, pick_device
-from momentgraph.errors import InputError
-from momentgraph.progress import track
+from momentgraph.models.base import Example, Model, build_model
+from momentgraph.models.settings import ModelSettings, TrainingSettings
 from momentgraph.splits.records import VALIDATION
+from momentgraph.tasks.base import Task
+from momentgraph.tasks.shelf import Shelf
 from momentgraph.training.checkpoint import Checkpoint, Progress
-from momentgraph.training.model import Example, Model, build_model
-from momentgraph.training.settings import ModelSettings, TrainingSettings
-from momentgraph.training.shelf import Shelf
-from momentgraph.training.task import Task
+from momentgraph.utils.devices import fast_dtype, pick_device
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.progress import track
 
 Log = Callable[[dict[str, float]], None]
 GAUGED_EXAMPLES = 64

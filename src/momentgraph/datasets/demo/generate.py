@@ -11,7 +11,7 @@ from numpy.random import Generator
 
 from momentgraph.datasets.demo.world import FAMILIAR, HELD_OUT, MOTIONS, THINGS, Scene, Thing, write_video
 from momentgraph.datasets.settings import DemoSettings
-from momentgraph.progress import track
+from momentgraph.utils.progress import track
 
 Choice = TypeVar("Choice")
 Row = tuple[str, int | str, int | str, str, str]

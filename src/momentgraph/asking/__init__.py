@@ -1,1 +1,0 @@
-"""Questions about one new video, answered by the code that the stages run."""

@@ -1,1 +1,0 @@
-"""Open-vocabulary audio-visual events: HSCHG and its baselines."""

@@ -1,0 +1,104 @@
+"""Looking at weights before a library does. Nothing here loads PyTorch."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from momentgraph.extractors.catalogue import EXTRACTORS
+from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+
+CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
+# With any of these, transformers imports, downloads or opens what the file names.
+FOREIGN_KEYS = {"auto_map", "quantization_config", "fusion_config", "model_args", "adapter_config"}
+FOREIGN_KEYS |= {"configuration_files", "transformers_weights"}
+OWN_IMPLEMENTATIONS = (None, "eager", "sdpa")  # any other is a kernel from the hub
+SIDES = ("size", "crop_size", "pad_size", "height", "width", "shortest_edge", "longest_edge")
+
+
+def check_extractor_limits(settings: ExtractorSettings, subject: object) -> None:
+    """Its settings, and its weights if they are on this machine. A hub's are screened once downloaded."""
+    if not isinstance(settings, ModelSource):
+        return
+    limits.check_settings(dict(settings), subject)
+    for role in LABEL_ROLES:
+        limits.LABELS.check(len(getattr(settings, role, None) or ()), f"{subject}: `{role}`")
+    # A plug-in is the user's own code, and reads its weights as it likes.
+    if settings.name in EXTRACTORS:
+        screen_weights(Path(settings.weights).expanduser())
+
+
+def screen_weights(path: Path) -> None:
+    """A checkpoint, or a folder in transformers' layout. What is absent is left for its reader to name."""
+    if path.is_dir():
+        _screen_folder(path)
+    elif path.exists():
+        limits.check_archive(path, limits.WEIGHTS)
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
+
+
+def _screen_folder(folder: Path) -> None:
+    for file in weight_files(folder):
+        limits.check_archive(file, limits.WEIGHTS)
+    for file in (*folder.glob("*.json"), *folder.glob("*.txt")):
+        limits.check_file(file, limits.TEXT_FILE)
+    if (adapter := folder / "adapter_config.json").exists():
+        raise InputError(f"{adapter} names another model; merge the adapter into it, and give the result")
+    for file in filter(Path.exists, (folder / name for name in CONFIGS)):
+        for section in _sections(_read(file)):
+            _screen_section(section, file)
+    for file in folder.glob("*.index.json"):
+        shards = _read(file).get("weight_map")
+        if not isinstance(shards, dict) or not {*map(str, shards.values())} <= {
+            own.name for own in weight_files(folder)
+        }:
+            raise InputError(f"{file} names weights that are not in its folder")
+
+
+def _read(file: Path) -> dict[str, Any]:
+    limits.check_file(file, limits.DESCRIPTION)
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        raise InputError(f"{file} is damaged") from None
+
+
+def _sections(config: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    pending: list[object] = [config]
+    while pending:
+        if isinstance(value := pending.pop(), dict):
+            yield value
+            pending += [item for key, item in value.items() if key not in ("id2label", "label2id")]
+        elif isinstance(value, list):
+            pending += value
+
+
+def _screen_section(section: dict[str, Any], file: Path) -> None:
+    for key, value in section.items():
+        if _is_foreign(key, value, section):
+            raise InputError(f"{file}: `{key}` would have other code or files loaded; remove it")
+        for number in value if isinstance(value, list) else [value]:
+            if isinstance(number, int) and (limit := _limit_of(key, file)):
+                limit.check(number, f"{file}: `{key}`")
+
+
+def _is_foreign(key: str, value: object, section: dict[str, Any]) -> bool:
+    if key in ("backbone", "architecture") and isinstance(value, str):
+        # timm reads `hf-hub:name` and `local-dir:path`. `owner/name` is fetched unless it is described here.
+        return ":" in value or ("/" in value and not section.get("backbone_config"))
+    if "attn_implementation" in key or "experts_implementation" in key:
+        return value not in OWN_IMPLEMENTATIONS
+    return key in FOREIGN_KEYS and bool(value)
+
+
+def _limit_of(key: str, file: Path) -> limits.Limit | None:
+    if key.endswith(("layers", "depths")):
+        return limits.LAYERS
+    if key in SIDES and file.name != "config.json":
+        return limits.SIDE
+    return limits.WIDTH if key.endswith(("size", "sizes", "_dim", "num_labels")) else None

@@ -1,0 +1,82 @@
+"""Where weights are, and what identifies them. Nothing here loads PyTorch."""
+
+import fnmatch
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import cache_folder, cached_json
+from momentgraph.utils.hashing import digest, file_sha256
+
+MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model.bin"]
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def default_path(name: str) -> Path:
+    """Where weights that must be fetched by hand are looked for."""
+    return cache_folder() / "weights" / name
+
+
+def local_checksum(path: Path, pinned: str | None, remedy: str) -> str:
+    """SHA-256 of a checkpoint file or folder. A pinned one is verified, and stands in for absent weights."""
+    if pinned and not path.exists():
+        return pinned
+    if require(path, remedy).is_dir():
+        files = [file for pattern in MODEL_FILES for file in path.glob(pattern)]
+        found = digest({file.name: file_sha256(file) for file in files})
+    else:
+        found = file_sha256(path)
+    if pinned and found != pinned:
+        raise InputError(f"{path} has SHA-256 {found}, not the pinned {pinned}. {remedy}")
+    return found
+
+
+def require(path: Path, remedy: str) -> Path:
+    if not path.exists():
+        raise InputError(f"There are no weights at {path}. {remedy}")
+    return path
+
+
+def is_hub_name(weights: str) -> bool:
+    """`owner/model`, unless it is a path here."""
+    return bool(HUB_NAME.fullmatch(weights)) and not Path(weights).parent.exists()
+
+
+def hub_file(name: str, revision: str | None, file: str) -> Path:
+    """One file of a hub model, inside a folder named after its commit. The network is a last resort."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(known := try_to_load_from_cache(name, file, revision=revision), str):
+        return Path(known)
+    with _hub_errors(name):
+        return Path(hf_hub_download(name, file, revision=revision))
+
+
+def hub_model(name: str, commit: str) -> Path:
+    """The folder of a hub model, with its weights in one format only."""
+    for file in cached_json(cache_folder() / "hub" / commit, lambda: _model_files(name, commit)):
+        hub_file(name, commit, file)
+    return hub_file(name, commit, "config.json").parent
+
+
+def _model_files(name: str, commit: str) -> list[str]:
+    from huggingface_hub import list_repo_files
+
+    with _hub_errors(name):
+        files = [file for file in list_repo_files(name, revision=commit) if "/" not in file]
+    has_safetensors = any(file.endswith(".safetensors") for file in files)
+    patterns = [pattern for pattern in MODEL_FILES if not (has_safetensors and pattern.endswith(".bin"))]
+    return [file for pattern in patterns for file in fnmatch.filter(files, pattern)]
+
+
+@contextmanager
+def _hub_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
+        raise InputError(
+            f"{name} is no folder here, and the model hub did not give it ({type(error).__name__}). "
+            f"Download https://huggingface.co/{name} and set `weights` to its folder."
+        ) from None

@@ -1,1 +1,0 @@
-"""Sentence grounding: VISA and its baselines."""

@@ -1,0 +1,1 @@
+"""Questions about new videos, answered by the code that the stages run."""

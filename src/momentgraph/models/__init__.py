@@ -1,0 +1,1 @@
+"""The models of both tasks, one to a folder, behind the protocol in `base`."""

@@ -1,0 +1,1 @@
+"""The models that the others are measured against."""

@@ -1,0 +1,1 @@
+"""HSCHG: open-vocabulary audio-visual events on a heterogeneous graph."""

@@ -1,0 +1,1 @@
+"""`hschg-plus`: events from each class's similarity curves."""

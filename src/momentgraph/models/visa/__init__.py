@@ -1,0 +1,1 @@
+"""VISA and ASSL: compositional grounding by cross-graph reasoning."""

@@ -1,0 +1,162 @@
+"""VISA (Li et al., 2022): variational cross-graph reasoning between a video and a sentence.
+
+docs/grounding.md marks which parts are the paper's and which are reconstructed.
+Shapes: B queries, T segments, K clips in a segment, Nm video nodes, Nh language nodes, d width.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from momentgraph.models.common.graphs import GraphModel, Videos
+from momentgraph.models.common.grounding_model import only_span
+from momentgraph.models.common.grounding_settings import VisaSettings
+from momentgraph.models.common.scaling import Centring
+from momentgraph.models.visa.aligned import pass_through, share_one_space
+from momentgraph.models.visa.correspondence import Correspondence, CrossGraphConvolution, Likelihood
+from momentgraph.models.visa.layers import EventPooling, GraphEncoder, Nodes, VisualContext, join
+from momentgraph.models.visa.losses import alignment_divergence, regression_loss
+from momentgraph.tasks.grounding.examples import QueryExample
+
+TIME_FREQUENCIES = 6
+
+Levels = list[Nodes]  # events, actions and objects, each (B, N, d)
+
+
+class Encoded(NamedTuple):
+    """Each graph by itself."""
+
+    segments: Nodes  # (B, T, d)
+    times: Tensor  # (B, T, 2)
+    video: Levels
+    words: Levels
+
+
+class Graphs(NamedTuple):
+    """Both graphs after cross-graph convolution. Nodes run events first, then actions, then objects."""
+
+    segments: Nodes  # (B, T, d)
+    times: Tensor  # (B, T, 2)
+    video: Nodes  # (B, Nm, d)
+    words: Nodes  # (B, Nh, d)
+
+
+class Visa(GraphModel):
+    """It regresses one interval and has no confidence, so every answer is one span with a score of 1."""
+
+    settings: VisaSettings
+
+    def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
+        super().__init__(settings, widths)
+        width = settings.width
+        self.clip_scaling = Centring(widths["visual"])
+        self.clip_embedding = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(widths["visual"], width))
+        self.time_embedding = nn.Linear(2 * TIME_FREQUENCIES, width)
+        self.video_encoder, self.language_encoder = (
+            GraphEncoder(widths["words"], width, settings.layers, settings.dropout) for _ in range(2)
+        )
+        self.visual_context = VisualContext(width)
+        self.video_events, self.language_events = (
+            EventPooling(width, settings.event_nodes, settings.heads) for _ in range(2)
+        )
+        self.into_video, self.into_language = CrossGraphConvolution(width), CrossGraphConvolution(width)
+        self.correspondence = Correspondence(width)
+        self.likelihood = Likelihood(width, settings.heads, settings.dropout, settings.span_from == "spread")
+
+    def calibrate(self, training: Sequence[QueryExample]) -> None:
+        super().calibrate(training)
+        videos = dict.fromkeys(query.footage for query in training)
+        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
+        if self.settings.aligned_start:
+            words = self.video_encoder.embed[0], self.language_encoder.embed[0]
+            share_one_space(self.word_scaling.matrix, words, self.clip_embedding[1], self.time_embedding)
+            self.apply(pass_through)
+
+    def encode(self, videos: Videos, sentences: tuple[Nodes, Nodes]) -> Encoded:
+        clips = self.embed_clips(videos)
+        video = self.video_levels(self.embed_labels(videos), clips)
+        actions, objects = self.language_encoder.read(sentences)
+        language = [self.language_events(join(actions, objects)), actions, objects]
+        return Encoded(Nodes(clips.mean(dim=2), videos.real), videos.times, video, language)
+
+    def embed_clips(self, videos: Videos) -> Tensor:
+        """(B, T, K, d), with a code of their time: nothing else in the model knows the segments' order."""
+        frequencies = torch.arange(1, TIME_FREQUENCIES + 1, device=videos.times.device)
+        phases = torch.pi * videos.times.mean(dim=-1, keepdim=True) * frequencies
+        code = self.time_embedding(torch.cat([phases.sin(), phases.cos()], dim=-1))
+        return self.clip_embedding(self.clip_scaling(videos.clips)) + code[:, :, None]
+
+    def embed_labels(self, videos: Videos) -> list[Nodes]:
+        """The actions and the objects, each (B, T, S, d)."""
+        return [
+            level.nodes(self.video_encoder.embed(level.vectors)) for level in (videos.actions, videos.objects)
+        ]
+
+    def video_levels(self, labels: Sequence[Nodes], clips: Tensor) -> Levels:
+        actions, objects = (level.flat() for level in self.visual_context(self.video_encoder(*labels), clips))
+        return [self.video_events(join(actions, objects)), actions, objects]
+
+    def cross(self, encoded: Encoded) -> Graphs:
+        pairs = list(zip(encoded.video, encoded.words, strict=True))
+        return Graphs(
+            encoded.segments,
+            encoded.times,
+            join(*(self.into_video(seen, said) for seen, said in pairs)),
+            join(*(self.into_language(said, seen) for seen, said in pairs)),
+        )
+
+    def losses(self, examples: Sequence[QueryExample]) -> dict[str, Tensor]:
+        return self.elbo(examples, self.cross(self.encode(self.videos(examples), self.sentences(examples))))[
+            0
+        ]
+
+    def elbo(self, examples: Sequence[QueryExample], graphs: Graphs) -> tuple[dict[str, Tensor], Tensor]:
+        """The negative ELBO's terms, and the posterior z. Of several right spans, one is drawn each time."""
+        drawn = [
+            np.divide(q.spans[int(torch.randint(len(q.spans), ()))], q.footage.duration_seconds)
+            for q in examples
+        ]
+        true = self.tensor(np.array(drawn, np.float32))
+        prior = self.correspondence.prior(graphs.video, graphs.words)
+        posterior = self.correspondence.posterior(
+            graphs.video, graphs.words, self._nodes_inside(true, graphs)
+        )
+        alignment = posterior.exp()
+        terms = {
+            "regression": regression_loss(
+                self.likelihood(*graphs, alignment), true, self.settings.smooth_l1_beta
+            ),
+            "divergence": self.settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.real),
+        }
+        return terms, alignment
+
+    def _nodes_inside(self, spans: Tensor, graphs: Graphs) -> Tensor:
+        """(B, Nm): the action and object nodes of the segments that overlap each span."""
+        inside = (graphs.times[..., 1] > spans[:, :1]) & (graphs.times[..., 0] < spans[:, 1:])  # (B, T)
+        counts = self.settings.actions_per_segment, self.settings.objects_per_segment
+        events = inside.new_zeros(len(inside), self.settings.event_nodes)
+        return (
+            torch.cat([events, *(inside.repeat_interleave(n, dim=1) for n in counts)], dim=1)
+            & graphs.video.real
+        )
+
+    def _infer(self, examples: Sequence[QueryExample]) -> tuple[Graphs, Tensor]:
+        """The graphs and the prior z, which never sees a span."""
+        graphs = self.cross(self.encode(self.videos(examples), self.sentences(examples)))
+        return graphs, self.correspondence.prior(graphs.video, graphs.words).exp()
+
+    def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
+        graphs, prior = self._infer(examples)
+        shares = self.likelihood(*graphs, prior).cpu().double().numpy()
+        return [only_span(span, query) for span, query in zip(shares, examples, strict=True)]
+
+    def alignment(self, examples: Sequence[QueryExample]) -> Tensor:
+        graphs, prior = self._infer(examples)
+        events, segments = self.settings.event_nodes, graphs.times.shape[1]
+        sizes = [segments * self.settings.actions_per_segment, segments * self.settings.objects_per_segment]
+        levels = prior[:, events:, events:].split(sizes, dim=1)
+        return torch.cat([level.unflatten(1, (segments, -1)) for level in levels], dim=2)

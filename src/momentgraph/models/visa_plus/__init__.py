@@ -1,0 +1,1 @@
+"""`visa-plus`: a distribution over all spans."""

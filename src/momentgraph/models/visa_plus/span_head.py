@@ -1,0 +1,91 @@
+"""`visa-plus`'s distribution over every span of segments.
+
+Shapes: B queries, T segments, d width. Entry (i, j) of a (T, T) table is the span from segment i to j.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from momentgraph.models.baselines.grounding import BAR_DEVIATIONS
+from momentgraph.models.common.masks import masked_softmax
+from momentgraph.models.visa.layers import log_rows
+
+DILATIONS = (1, 2, 4, 8)
+PRIOR_WEIGHT = 0.5  # logits for each deviation that a span gathers above the bar
+PRIOR_PACE = 5.0  # one number must move faster than a layer's many weights, to keep up with them
+INSIDE_WEIGHT = 0.3
+BOUND = 6.0  # of each learnt term, in logits
+
+
+class Block(nn.Module):
+    """Each segment hears its neighbours in time, the segments that look like it, and the video's peak."""
+
+    def __init__(self, width: int, dilation: int, dropout: float) -> None:
+        super().__init__()
+        self.dilation, self.mix, self.dropout = dilation, nn.Linear(5 * width, width), nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, kin: Tensor, real: Tensor) -> Tensor:
+        active = functional.gelu(states)
+        peak = torch.where(real, active, -1).amax(dim=1, keepdim=True).expand_as(active)
+        heard = torch.cat([_neighbours(active, self.dilation), kin @ active, peak], dim=-1)
+        return (states + self.dropout(self.mix(heard))) * real
+
+
+def _neighbours(states: Tensor, distance: int = 1) -> Tensor:
+    """(B, T, d) to (B, T, 3 d). A linear layer on it is a convolution, and faster at these small sizes."""
+    padded = functional.pad(states, (0, 0, distance, distance))
+    return torch.cat([padded[:, : -2 * distance], states, padded[:, 2 * distance :]], dim=-1)
+
+
+class SpanHead(nn.Module):
+    """Each span's gain, as `similarity` sums it, plus bounded corrections that start near zero."""
+
+    def __init__(self, curves: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.read = nn.Linear(3 * curves, width)
+        self.blocks = nn.ModuleList(Block(width, dilation, dropout) for dilation in DILATIONS)
+        self.kin_sharpness = nn.Parameter(torch.tensor(5.0))
+        self.prior_scale = nn.Parameter(torch.zeros(()))
+        self.by_segment = nn.Linear(3 * width, 5)
+        self.by_length = nn.Sequential(
+            nn.Linear(1, width), nn.GELU(), last := nn.Linear(width, 1, bias=False)
+        )
+        for parameter in (*self.by_segment.parameters(), last.weight):
+            nn.init.zeros_(parameter)
+
+    def forward(self, curves: Tensor, content: Tensor, relative: Tensor, kin: Tensor, real: Tensor) -> Tensor:
+        """The (B, T, T) spans' log-probabilities.
+
+        `content` is (B, T, d), and `relative` the (B, T) similarity in deviations from the video's mean.
+        """
+        kin, mask = masked_softmax(self.kin_sharpness * kin, real[:, None]), real[..., None]
+        states = (self.read(_neighbours(curves * mask)) + content) * mask
+        for block in self.blocks:
+            states = block(states, kin, mask)
+        terms = _bounded(self.by_segment(_neighbours(functional.gelu(states))))
+        starts, ends, inside, level, cuts = terms.unbind(dim=-1)
+        steps = torch.arange(real.shape[1], device=real.device)
+        lengths = (steps - steps[:, None]).clamp(min=0)  # less one
+        length_terms = _bounded(self.by_length(steps[:, None].log1p() - 2))
+        by_length = functional.embedding(lengths, length_terms)[..., 0]
+        tolls = functional.softplus(2 * cuts - 3)  # for running on into a segment; near zero at first
+        logits = (
+            PRIOR_WEIGHT * (PRIOR_PACE * self.prior_scale).exp() * _span_sums(relative - BAR_DEVIATIONS)
+            + INSIDE_WEIGHT * _span_sums(inside) * (lengths + 1).rsqrt()
+            + _span_sums(level) / (lengths + 1)
+            - (_span_sums(tolls) - tolls[:, :, None])
+            + (starts[:, :, None] + ends[:, None] + by_length)
+        )
+        valid = (real[:, :, None] & real[:, None]).triu()
+        return log_rows(logits.flatten(1), valid.flatten(1)).view_as(logits)
+
+
+def _bounded(logits: Tensor) -> Tensor:
+    return BOUND * (logits / BOUND).tanh()
+
+
+def _span_sums(values: Tensor) -> Tensor:
+    """(B, T) to (B, T, T). A product, since CUDA has no repeatable running sum."""
+    through = values @ values.new_ones(values.shape[1], values.shape[1]).triu()
+    return through[:, None] - (through - values)[:, :, None]

@@ -1,1 +1,0 @@
-"""params.yaml: reading it, and what it means for each data set."""

@@ -1,0 +1,1 @@
+"""What joins the library to DVC: params.yaml, stamps, inputs and outputs, and workspaces."""

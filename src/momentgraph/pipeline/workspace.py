@@ -1,0 +1,171 @@
+"""A folder where `dvc repro` runs: its dvc.yaml, its first params.yaml and its other files."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from momentgraph.media.names import list_media
+from momentgraph.pipeline import layout
+from momentgraph.pipeline.loading import ready_event_extractors
+from momentgraph.utils.errors import InputError, bullet_list
+
+PIPELINE = Path("dvc.yaml")
+EDITION = 1  # raised, here and in dvc.yaml, whenever a stage, a dependency or an output changes
+# Under its real name, DVC would find the package's copy of dvc.yaml in a .venv.
+SHIPPED_AS = {"dvc.yaml": "pipeline.yaml", "params.yaml": "demo.yaml"}
+
+
+def checkout_file(name: str) -> str:
+    """The text of the checkout's dvc.yaml or params.yaml, which the package carries."""
+    return (Path(__file__).with_name("shipped") / SHIPPED_AS[name]).read_text(encoding="utf-8")
+
+
+def output_folders() -> list[str]:
+    """The names of the folders in data/ that the stages own, and that DVC therefore deletes."""
+    stages = (
+        stage.get("do", stage) for stage in yaml.safe_load(checkout_file("dvc.yaml"))["stages"].values()
+    )
+    return sorted({output.split("/")[1] for stage in stages for output in stage["outs"]})
+
+
+def require_current_pipeline() -> None:
+    """An upgrade cannot rewrite a workspace's dvc.yaml, and an old one would hide dependencies from DVC."""
+    if PIPELINE.exists() and _edition(PIPELINE.read_text(encoding="utf-8")) != EDITION:
+        raise InputError(
+            f"{PIPELINE} was written for another release of momentgraph. Move it away, and run "
+            "`momentgraph init .` for a new one; params.yaml and the results stay."
+        )
+
+
+def _edition(pipeline: str) -> object:
+    return yaml.safe_load(pipeline)["stages"].get("stamp", {}).get("meta", {}).get("edition")
+
+
+DATASET = "footage"
+MODELS = {"events": ("background", "training-free", "hschg-plus"), "grounding": ("similarity", "visa-plus")}
+
+TEMPLATE = """\
+# What `dvc repro` runs. After an edit, it reruns only what the edit affects.
+{task}:
+  datasets: [{dataset}]
+  models: [{models}]  # `momentgraph models {task}` lists the others
+{other_task}: {{datasets: [], models: []}}  # turned off
+seeds: [0]  # with several, the tables show the spread
+
+datasets:
+  {dataset}:
+    # Read in place, and never copied.
+    videos: {videos}
+    annotations: {annotations}
+    # The extractor of each role.
+{roles}
+
+# Changes to an extractor, such as `{example}`.
+extractors: {extractors}
+
+# Changes to a model, such as `{model}: {{epochs: 5}}`.
+models: {{}}
+"""
+
+
+def starter_params(folder: Path, task: str, videos: Path, annotations: Path) -> str:
+    if task == "events":
+        roles, extractors = ready_event_extractors(), "{}"
+        example = f"{roles['audio']}: {{weights: PATH}}"
+    else:
+        roles = {"visual": "xclip", "actions": "xclip", "objects": "detr"}
+        extractors = (
+            "\n  detr: {short_side: 320}  # its own 800 finds smaller objects, at five times the cost"
+        )
+        example = "xclip: {step_seconds: 0.5}"
+    return TEMPLATE.format(
+        task=task,
+        other_task=next(other for other in MODELS if other != task),
+        dataset=DATASET,
+        models=", ".join(MODELS[task]),
+        model=MODELS[task][-1],
+        videos=_quoted(videos, folder),
+        annotations=_quoted(annotations, folder),
+        roles="\n".join(f"    {role}: {name}" for role, name in roles.items()),
+        example=example,
+        extractors=extractors,
+    ).replace(" \n", "\n")
+
+
+def _quoted(path: Path, folder: Path) -> str:
+    """Relative if it lies in the workspace, and so moves with it. A JSON string is a YAML string."""
+    path, folder = path.resolve(), folder.resolve()
+    written = path.relative_to(folder) if path.is_relative_to(folder) else path
+    return json.dumps(written.as_posix(), ensure_ascii=False)
+
+
+DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
+
+
+def require_room(folder: Path, params: str | None) -> None:
+    """Refuse a folder where the workspace would need a file's name, or `dvc repro` would delete one."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; name a folder")
+    needed = {"dvc.yaml": checkout_file("dvc.yaml")} | ({"params.yaml": params} if params else {})
+    taken = [
+        f"{folder / name} exists, with other content"
+        for name, text in needed.items()
+        if (folder / name).exists() and (folder / name).read_bytes() != text.encode()
+    ]
+    if not _has_run(folder):
+        outputs = (folder / layout.DATA / name for name in output_folders())
+        taken += [f"{path} is where a stage writes" for path in outputs if path.exists()]
+    if taken:
+        raise InputError(bullet_list("Nothing was written. Move these away, or name a new folder:", taken))
+
+
+def _has_run(folder: Path) -> bool:
+    """Whether data/ holds this pipeline's own outputs."""
+    lock = folder / "dvc.lock"
+    return lock.is_file() and b"momentgraph stage" in lock.read_bytes()
+
+
+def create_workspace(folder: Path, params: str | None, videos: Path | None) -> list[str]:
+    """Write the files that are missing, and return their names. Without `params`, those are the demo's."""
+    require_room(folder, params)
+    files = {
+        "dvc.yaml": checkout_file("dvc.yaml"),
+        "params.yaml": params or checkout_file("params.yaml"),
+        "data/.gitignore": "".join(f"/{name}/\n" for name in output_folders()),
+        ".gitignore": "/dvc_plots/\n__pycache__/\n",
+        ".dvc/config": DVC_CONFIG,
+        ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+    }
+    if videos and videos.resolve().is_relative_to(folder.resolve()):
+        suffixes = {Path(file).suffix for group in list_media(videos).values() for file in group}
+        files[".gitignore"] += "".join(f"*{suffix}\n" for suffix in sorted(suffixes))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not _start_git(folder):
+            files[".dvc/config.local"] = "[core]\n    no_scm = true\n"
+        return [name for name, text in files.items() if _write_new(folder / name, text)]
+    except OSError as error:
+        raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
+
+
+def _write_new(path: Path, text: str) -> bool:
+    path.parent.mkdir(exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(text.encode())
+    except FileExistsError:
+        return False
+    return True
+
+
+def _start_git(folder: Path) -> bool:
+    """DVC's experiments need a repository. One around the folder serves, unless it ignores the folder."""
+
+    def git(*arguments: str) -> int:
+        return subprocess.run(["git", *arguments], cwd=folder, capture_output=True).returncode
+
+    not_ignored = 1
+    return bool(shutil.which("git")) and (git("check-ignore", "dvc.yaml") == not_ignored or git("init") == 0)

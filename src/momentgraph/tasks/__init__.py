@@ -1,0 +1,1 @@
+"""The two tasks: their examples, batches and evaluation."""

@@ -1,0 +1,1 @@
+"""Files, hashing, limits, devices and progress."""

@@ -1,0 +1,28 @@
+"""Check the annotations against the videos, and list every problem."""
+
+from dataclasses import replace
+
+from momentgraph.datasets.prepare import prepare_dataset
+from momentgraph.pipeline import layout
+from momentgraph.pipeline.plan import Plan
+from momentgraph.utils.errors import bullet_list
+from momentgraph.utils.files import write_json, write_text
+from momentgraph.utils.progress import console
+
+GENERATED = (
+    "Generated data: coloured shapes. These scores show that the pipeline works, not how good a method is."
+)
+
+
+def run(plan: Plan) -> None:
+    prepared = prepare_dataset(plan.annotations(), plan.videos, plan.task, plan.settings.without_sound)
+    if plan.settings.demo:
+        prepared = replace(prepared, notes=(*prepared.notes, GENERATED))
+    write_json(layout.annotations(plan.name), prepared)
+    # Extraction reads only this, so editing a sentence does not touch the features.
+    write_json(layout.manifest(plan.name), [video for video in prepared.videos.values() if not video.problem])
+    write_text(layout.problems(plan.name), "\n".join(prepared.problems or ["No problems."]) + "\n")
+    if prepared.problems:
+        unusable = sum(bool(video.problem) for video in prepared.videos.values())
+        heading = f"{unusable} of {len(prepared.videos)} videos unusable. See {layout.problems(plan.name)}"
+        console.print(bullet_list(heading, list(prepared.problems), 10))

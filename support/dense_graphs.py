@@ -1,0 +1,30 @@
+"""The reference for the graph layers: the same weights, on one masked matrix of all a graph's nodes."""
+
+from types import MethodType
+
+import torch
+
+from momentgraph.models.visa.layers import Nodes, RelationalConvolution, join
+
+
+def dense_convolution(layer, actions, objects):
+    group = join(actions, objects)
+    nodes, (_, groups, slots) = group.flat(), group.real.shape
+    place = torch.arange(groups * slots, device=nodes.real.device)
+    is_action, others = place % slots < actions.real.shape[2], place[:, None] != place
+    together = place[:, None] // slots == place // slots
+    messages = (
+        layer.action_action(nodes, is_action[:, None] & is_action & others)
+        + layer.action_object(nodes, (is_action[:, None] != is_action) & together)
+        + layer.object_object(nodes, ~is_action[:, None] & ~is_action & others & together)
+    )
+    states = layer.update(nodes, messages).states.view_as(group.states)
+    first, second = states.split([actions.real.shape[2], objects.real.shape[2]], dim=2)
+    return Nodes(first, actions.real), Nodes(second, objects.real)
+
+
+def make_dense(model):
+    for layer in model.modules():
+        if isinstance(layer, RelationalConvolution):
+            layer.forward = MethodType(dense_convolution, layer)
+    return model

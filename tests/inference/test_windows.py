@@ -1,0 +1,114 @@
+"""Planted moments in long streams, found by models whose answers are known."""
+
+import numpy as np
+import pytest
+
+from momentgraph.features.stream import Stream, crop
+from momentgraph.inference.event_windows import predict_in_windows
+from momentgraph.inference.windows import cut_windows, search
+from momentgraph.models.base import Model
+from momentgraph.models.baselines.grounding import Similarity
+from momentgraph.models.common.grounding_model import GroundingModel
+from momentgraph.models.common.grounding_settings import SimilaritySettings
+from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.tasks.grounding.examples import Footage, QueryExample
+from momentgraph.utils.intervals import time_grid
+
+SENTENCE, VAGUE = np.eye(2, 3, dtype=np.float32)
+
+
+def planted(seconds, levels, sentence=SENTENCE):
+    """A query whose similarity is slight noise, but for the given level within each span."""
+    times = time_grid(seconds, 1.0)
+    values = np.random.default_rng(0).normal(0, 0.02, (len(times), 3)).astype(np.float32)
+    for (start, end), level in levels.items():
+        values[start:end, 0] += level
+    values[:, 2] = 1
+    return QueryExample(Footage("v", seconds, {"visual": {"v": Stream(times, values)}}), None, None, sentence)
+
+
+def spans_of(model, query, count=5):
+    return search(model(SimilaritySettings(), {}), query, cut_windows(query.footage, 30), VAGUE[None], count)
+
+
+class Unscored(GroundingModel):
+    """Answers with all that stands out, or else with a stretch that moves with the window."""
+
+    def answer(self, examples):
+        answers = []
+        for frames in (query.footage.stream("visual") for query in examples):
+            times = frames.times[frames.values[:, 0] > 0.3]
+            answers.append(np.array([[times[0, 0], times[-1, 1], 1.0] if len(times) else [3, 7, 1.0]]))
+        return answers
+
+
+class Calibrated(Unscored):
+    def answer(self, examples):
+        return [
+            span * [1, 1, p]
+            for span, p in zip(super().answer(examples), self.presence(examples), strict=True)
+        ]
+
+    def presence(self, examples):
+        return np.array(
+            [0.9 if q.footage.stream("visual").values[:, 0].max() > 0.3 else 0.01 for q in examples]
+        )
+
+
+@pytest.mark.parametrize(
+    ("model", "sentence"),
+    [
+        (Similarity, SENTENCE),
+        (Calibrated, SENTENCE),
+        (Calibrated, None),
+        (Unscored, SENTENCE),
+        (Unscored, None),
+    ],
+)
+def test_a_moment_is_found_whole_wherever_it_lies(model, sentence):
+    # Agreement alone cannot vouch for a moment that only one window holds.
+    ends = () if model is Unscored and sentence is None else (0, 292)
+    for start in (*range(100, 161, 3), *ends):
+        spans, _ = spans_of(model, planted(300.5, {(start, start + 8): 1}, sentence))
+        assert spans[0, :2].tolist() == [start, start + 8]
+
+
+def test_similarity_ranks_moments_of_any_length_by_their_strength():
+    spans, _ = spans_of(Similarity, planted(2400, {(1870, 1880): 1, (300, 500): 0.4, (50, 55): 0.4}), 3)
+    np.testing.assert_allclose(spans[:, :2], [[1870, 1880], [300, 500], [50, 55]], atol=1)
+
+
+def test_a_scene_that_resembles_every_sentence_ranks_below_one_that_resembles_this():
+    query = planted(400, {(50, 60): 0.6, (300, 310): 0.5})
+    query.footage.stream("visual").values[50:60, 1] = 0.6
+    assert spans_of(Similarity, query)[0][0, :2].tolist() == [300, 310]
+
+
+def test_a_video_that_never_changes_has_an_answer():
+    query = planted(400, {})
+    query.footage.stream("visual").values[:] = 0.5
+    assert spans_of(Similarity, query)[0][:, :2].tolist() == [[0, 400]]
+
+
+def test_presence_does_not_grow_with_the_number_of_windows():
+    assert spans_of(Calibrated, planted(2400, {}))[1] == pytest.approx(0.01)
+    # Windows start every 10 s, so of the 4 in 60 s, the first two hold the moment: odds of 9, 9, 1/99, 1/99.
+    assert spans_of(Calibrated, planted(60, {(12, 18): 1}, None))[1] == pytest.approx(
+        1 - 1 / (1 + 4.5 + 1 / 198)
+    )
+
+
+def test_a_stream_on_a_coarser_grid_is_cut_at_the_windows_edges():
+    part = crop(Stream(time_grid(9, 2.0), np.arange(5)[:, None], np.arange(5)[:, None]), 3, 8)
+    assert (part.times.tolist(), part.labels.ravel().tolist()) == ([[0, 1], [1, 3], [3, 5]], [1, 2, 3])
+
+
+@pytest.mark.parametrize("rows", [11, 37, 40])
+def test_each_second_takes_its_class_from_a_window_that_shows_both_sides(rows):
+    class WrongAtItsEdges(Model):
+        def answer(self, examples):
+            return [np.r_[-1, clip.visual[1:-1, 0], -1] for clip in examples]
+
+    values = np.arange(rows)[:, None]
+    classes = predict_in_windows(WrongAtItsEdges(None, {}), ClipExample(values, values, None), 10)
+    assert classes.tolist() == [-1, *range(1, rows - 1), -1]
