@@ -34,7 +34,9 @@ def find_videos(dataset: Dataset, folder: Path) -> Dataset:
     return (locate_preprocessed if is_fixed and is_preprocessed(folder) else locate_videos)(dataset, folder)
 
 
-def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) -> Dataset:
+def locate_dataset(
+    annotations: Sequence[Path], videos: Path | None, task: str, format: str | None = None
+) -> Dataset:
     """All that `prepare_dataset` depends on, found without opening a video."""
     dataset = read_annotations(annotations, task)
     if videos is None:
@@ -49,7 +51,11 @@ def locate_dataset(annotations: Sequence[Path], videos: Path | None, task: str) 
 
 
 def prepare_dataset(
-    annotations: Sequence[Path], videos: Path | None, task: str, without_sound: SoundRule = "skip"
+    annotations: Sequence[Path],
+    videos: Path | None,
+    task: str,
+    without_sound: SoundRule = "skip",
+    format: str | None = None,
 ) -> Dataset:
     """Without `videos`, as with imported features, the annotations must give the durations."""
-    return check_videos(locate_dataset(annotations, videos, task), videos, task, without_sound)
+    return check_videos(locate_dataset(annotations, videos, task, format), videos, task, without_sound)

@@ -1,6 +1,8 @@
 """What every reader produces: one record type for each task. Times are seconds from the video's start."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 Span = tuple[float, float]
 
@@ -66,7 +68,19 @@ class Dataset:
     clips: tuple[Clip, ...] = ()
     problems: tuple[str, ...] = ()  # one line for each row or video that was changed, dropped or unusable
     notes: tuple[str, ...] = ()  # what every table of results must say about these data
+    # What cleaning changed or merged, by the annotations' split ("" for none). The keys of each count are
+    # "empty_or_reversed", "ends_after_video" and "repeated_rows"; a count of zero is left out.
+    changed_rows: dict[str, dict[str, int]] = field(default_factory=dict, compare=False)
 
     @property
     def items(self) -> list[Query | Clip]:
         return [*self.queries, *self.clips]
+
+    def with_changes(self, changes: Iterable[tuple[str | None, str]]) -> "Dataset":
+        """Add one to `changed_rows` for each (split, kind of change)."""
+        counts = {split: Counter(kinds) for split, kinds in self.changed_rows.items()}
+        for split, kind in changes:
+            counts.setdefault(split or "", Counter())[kind] += 1
+        return replace(
+            self, changed_rows={split: dict(sorted(counts[split].items())) for split in sorted(counts)}
+        )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from momentgraph.datasets.records import Dataset, Query, Span
+from momentgraph.datasets.records import Clip, Dataset, Query, Span
 
 ORIGIN_SEPARATOR = "; "  # between the rows of a query's spans, where each span has its own
 
@@ -14,10 +14,17 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     """
     problems = list(dataset.problems)
 
-    def fit(span: Span, video: str, origin: str) -> Span | None:
+    changes = []
+
+    def fit(span: Span, item: Query | Clip, origin: str) -> Span | None:
+        video = item.video
         duration = dataset.videos[video].duration_seconds or float("inf")
         start, end = max(span[0], 0.0), min(span[1], duration)
         subject = f"{origin or video}: span {span[0]:g} to {span[1]:g} s"
+        if span[0] >= span[1]:
+            changes.append((item.split, "empty_or_reversed"))
+        elif span[1] > duration + rounding_seconds:
+            changes.append((item.split, "ends_after_video"))
         if start >= end:
             reason = "does not end after it starts" if span[0] >= span[1] else f"lies outside {video}"
             problems.append(f"{subject} {reason}; dropped")
@@ -29,7 +36,7 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     queries = []
     for query in dataset.queries:
         rows = zip(query.spans, _origins(query), strict=True)
-        kept = [(fitted, origin) for span, origin in rows if (fitted := fit(span, query.video, origin))]
+        kept = [(fitted, origin) for span, origin in rows if (fitted := fit(span, query, origin))]
         if (spans := tuple(span for span, _ in kept)) == query.spans:
             queries.append(query)
         elif spans:
@@ -37,8 +44,9 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
             queries.append(replace(query, spans=spans, origin=ORIGIN_SEPARATOR.join(origins)))
     clips = []
     for clip in dataset.clips:
-        events = [(event, fit(event.span, clip.video, event.origin)) for event in clip.events]
+        events = [(event, fit(event.span, clip, event.origin)) for event in clip.events]
         clips.append(replace(clip, events=tuple(replace(event, span=span) for event, span in events if span)))
+    dataset = dataset.with_changes(changes)
     return replace(dataset, queries=tuple(queries), clips=tuple(clips), problems=tuple(problems))
 
 
