@@ -76,6 +76,11 @@ class Run(NamedTuple):
         return self._below(CURVES)
 
     @property
+    def validation(self) -> Path:
+        """The scores on the validation split, in the shape of `metrics`."""
+        return self._below(SCORES) / "dev.json"
+
+    @property
     def metrics(self) -> Path:
         return self._below(SCORES) / "metrics.json"
 

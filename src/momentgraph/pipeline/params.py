@@ -29,6 +29,7 @@ class DatasetSettings(Settings):
     demo: DemoSettings | None = None
     videos: Path | None = None
     annotations: Path | tuple[Path, ...] | None = None
+    format: str | None = None  # a reader's name or `module:Class`; by default, told from the files
     pool: Path | None = None  # unlabelled clips, for bound-audio
     without_sound: SoundRule = "skip"
     split: SplitSettings = SplitSettings()
