@@ -1,14 +1,13 @@
 """OV-AVEBench's scores. Each is computed for one video and then averaged; background is a class too."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momentgraph.metrics.arguments import is_table, rows_of
+from momentgraph.utils.intervals import runs_by_class as runs_by_class
 
 
 def score_events(
@@ -90,13 +89,3 @@ def _ids(row: int, predicted: ArrayLike, true: ArrayLike) -> tuple[NDArray, NDAr
 def summarise(videos: NDArray[np.float64]) -> dict[str, float]:
     acc, seg, eve = videos.mean(axis=0).tolist()
     return {"acc": acc, "seg": seg, "eve": eve, "avg": (acc + seg + eve) / 3}
-
-
-def runs_by_class(labels: list[int]) -> defaultdict[int, list[tuple[int, int]]]:
-    """Each class's maximal stretches, as (first segment, segment after the last)."""
-    runs, start = defaultdict(list), 0
-    for label, run in groupby(labels):
-        end = start + len(list(run))
-        runs[label].append((start, end))
-        start = end
-    return runs

@@ -6,32 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momentgraph.metrics.arguments import is_table, rows_of
+from momentgraph.utils.intervals import flatten_spans, iou
+
+span_iou = iou
 
 THRESHOLDS = (0.3, 0.5, 0.7)
 RANKS = 5
-
-
-def span_iou(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Overlap over hull of (..., 2) spans, broadcast. Reversed, empty and NaN spans score 0."""
-    overlap = np.minimum(first[..., 1], second[..., 1]) - np.maximum(first[..., 0], second[..., 0])
-    hull = np.maximum(first[..., 1], second[..., 1]) - np.minimum(first[..., 0], second[..., 0])
-    return np.divide(overlap, hull, out=np.zeros_like(overlap), where=overlap > 0)
-
-
-def flatten_spans(true: Sequence[ArrayLike] | NDArray) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
-    """All queries' spans as (S, 2), and how many each query has."""
-    if is_table(true, "if", 2):
-        spans, counts = np.asarray(true, np.float64), np.ones(len(true), np.intp)
-    else:
-        answers = [np.atleast_2d(np.asarray(answer, np.float64)) for answer in true]
-        for row, answer in enumerate(answers):
-            if answer.shape[1:] != (2,) or not len(answer):
-                raise ValueError(f"true[{row}] must be one or more (start, end) pairs, not {true[row]}")
-        spans, counts = np.concatenate(answers), np.array([len(answer) for answer in answers])
-    if not (is_span := np.isfinite(spans).all(axis=1) & (spans[:, 0] <= spans[:, 1])).all():
-        row = int(np.searchsorted(counts.cumsum(), is_span.argmin(), side="right"))
-        raise ValueError(f"true[{row}] must be finite, with no end before its start; got {true[row]}")
-    return spans, counts
 
 
 def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
@@ -40,7 +20,7 @@ def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArr
     if guesses.shape != (len(true), 2) or not len(true):
         raise ValueError(f"expected (N, 2) predictions for N = {len(true)} > 0 queries, got {guesses.shape}")
     spans, counts = flatten_spans(true)
-    return np.maximum.reduceat(span_iou(guesses.repeat(counts, axis=0), spans), counts.cumsum() - counts)
+    return np.maximum.reduceat(iou(guesses.repeat(counts, axis=0), spans), counts.cumsum() - counts)
 
 
 def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> dict[str, float]:
@@ -54,8 +34,8 @@ def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -
         for row, guess in enumerate(guesses):
             if guess.shape != (2,):
                 raise ValueError(f"predicted[{row}] must be one (start, end) pair, or None; got {guess}")
-    iou = best_iou(guesses, rows_of(true, "true"))
-    return _recalls(1, iou) | {"miou": 100 * float(iou.mean())}
+    ious = best_iou(guesses, rows_of(true, "true"))
+    return _recalls(1, ious) | {"miou": 100 * float(ious.mean())}
 
 
 def ranked_ious(answers: Sequence[NDArray], true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
@@ -75,8 +55,8 @@ def score_ranked(ious: NDArray[np.float64]) -> dict[str, float]:
     return _recalls(1, first) | _recalls(RANKS, ious.max(axis=1)) | {"miou": 100 * float(first.mean())}
 
 
-def _recalls(rank: int, iou: NDArray[np.float64]) -> dict[str, float]:
-    return {f"r{rank}_{threshold}": 100 * float(np.mean(iou >= threshold)) for threshold in THRESHOLDS}
+def _recalls(rank: int, ious: NDArray[np.float64]) -> dict[str, float]:
+    return {f"r{rank}_{threshold}": 100 * float(np.mean(ious >= threshold)) for threshold in THRESHOLDS}
 
 
 def area_under_roc(present: ArrayLike, absent: ArrayLike) -> float:

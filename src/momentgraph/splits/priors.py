@@ -1,21 +1,45 @@
 """The grounding baselines that never see the video. Intervals are shares of its duration."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Literal
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from momentgraph.metrics.grounding import flatten_spans, span_iou
+from momentgraph.utils.intervals import HIT_IOU, flatten_spans, iou
 
 Interval = tuple[float, float]
 Goal = Literal["r1_0.5", "miou"]
 
 GRID_STEPS = 50
-HIT_IOU = 0.5
 CHUNK_QUERIES = 64  # so that a chunk's IoUs stay in the processor's cache
 MIN_QUERIES_FOR_PRIOR = 10
+
+
+class Prior(NamedTuple):
+    """A blind baseline: an interval for each common verb, and a constant one for all other sentences."""
+
+    constant: Interval
+    by_verb: Mapping[str, Interval] = {}
+
+    def guess(self, verb: str | None) -> Interval:
+        return self.by_verb.get(verb or "", self.constant)
+
+
+def blind_priors(
+    verbs: Sequence[str | None], spans: Sequence[ArrayLike], durations: Sequence[float], goal: Goal = "r1_0.5"
+) -> dict[str, Prior]:
+    """Fit the blind baselines to each training query's content verb, true spans and video's duration."""
+    constant = best_interval(grid_merits(spans, durations), goal)
+    by_verb = {
+        verb: best_interval(own, goal) for verb, own in merits_by_verb(verbs, spans, durations).items()
+    }
+    return {
+        "whole-video": Prior((0.0, 1.0)),
+        "constant": Prior(constant),
+        "verb-prior": Prior(constant, by_verb),
+    }
 
 
 def interval_grid(steps: int = GRID_STEPS) -> NDArray[np.float64]:
@@ -73,5 +97,5 @@ def _iou_chunks(
         chunk = slice(first, first + CHUNK_QUERIES)
         spans, counts = flatten_spans(true[chunk])
         seconds = all_seconds[chunk].repeat(counts)
-        iou = span_iou(intervals * seconds[:, None, None], spans[:, None])
-        yield iou if len(spans) == len(counts) else np.maximum.reduceat(iou, counts.cumsum() - counts)
+        ious = iou(intervals * seconds[:, None, None], spans[:, None])
+        yield ious if len(spans) == len(counts) else np.maximum.reduceat(ious, counts.cumsum() - counts)
