@@ -5,7 +5,7 @@ export DVC_NO_ANALYTICS := 1
 # As pip does. Where Python may not write bytecode, every stage would otherwise compile PyTorch anew.
 export UV_COMPILE_BYTECODE := 1
 
-.PHONY: demo tables install test test-gpu benchmark lint pins
+.PHONY: demo tables install test test-gpu benchmark lint pins build/linked
 
 demo: install  ## Both tasks, from generated videos to the tables in data/report
 	@git rev-parse --git-dir >/dev/null 2>&1 || .venv/bin/dvc config --local core.no_scm true
@@ -22,12 +22,17 @@ test: .venv/installed-for-tests
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # Installs nothing, so that it runs offline: in .venv if there is one, or else in the active Python.
-test-gpu:
-	PYTHONPATH="src:$$PYTHONPATH" $(PYTHON) -m pytest tests/gpu
+test-gpu: build/linked
+	PYTHONPATH="$(CURDIR)/build/linked:$$PYTHONPATH" $(PYTHON) -m pytest tests/gpu
 
 # The same. It rewrites the table in docs/speed.md.
-benchmark:
-	PYTHONPATH="src:$$PYTHONPATH" $(PYTHON) -m benchmarks.speed
+benchmark: build/linked
+	PYTHONPATH="$(CURDIR)/build/linked:$$PYTHONPATH" $(PYTHON) -m benchmarks.speed
+
+# The package as an install lays it out, with stages/ inside it.
+build/linked:
+	@rm -rf $@ && mkdir -p $@/momentgraph
+	@ln -s "$(CURDIR)"/src/momentgraph/* "$(CURDIR)/stages" $@/momentgraph
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check

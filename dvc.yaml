@@ -3,6 +3,7 @@
 # `stamp` runs every time and writes one small file for each later stage, holding its settings and the
 # hashes of its code, weights and inputs. A stage reruns when its stamp or an earlier output changes.
 # DVC cannot make a dependency conditional, so `demo`, `bind` and `extract` leave a note where unneeded.
+# The role `streams` stands for all of a data set's further streams, whose names only params.yaml knows.
 
 params: [params.yaml]
 
@@ -11,7 +12,7 @@ stages:
     desc: Hash what DVC cannot see by itself.
     cmd: momentgraph stage stamp
     always_changed: true
-    meta: {edition: 1}  # tells momentgraph whether this file fits its release
+    meta: {edition: 2}  # tells momentgraph whether this file fits its release
     outs: [data/stamps]
 
   demo-events:
@@ -50,14 +51,16 @@ stages:
       outs: ["data/splits/${item}/splits.json"]
 
   extract-events:
-    matrix: {dataset: "${events.datasets}", role: [visual]}
+    matrix: {dataset: "${events.datasets}", role: [visual, streams]}
     <<: &extract
       desc: Encode the videos for one role.
       cmd: momentgraph stage extract ${item.dataset} ${item.role}
       deps:
         - data/stamps/${item.dataset}/extract-${item.role}.json
         - data/prepared/${item.dataset}/videos.json
-      outs: ["data/features/${item.dataset}/${item.role}"]
+      outs:
+        - data/features/${item.dataset}/${item.role}
+        - data/attempts/${item.dataset}/extract-${item.role}.json
 
   bind:
     foreach: ${events.datasets}
@@ -68,7 +71,7 @@ stages:
         - data/stamps/${item}/bind.json
         - data/demo/${item}
         - data/prepared/${item}/videos.json
-      outs: ["data/bound/${item}"]
+      outs: ["data/bound/${item}", "data/attempts/${item}/bind.json"]
 
   extract-audio:
     foreach: ${events.datasets}
@@ -79,7 +82,7 @@ stages:
         - data/stamps/${item}/extract-audio.json
         - data/prepared/${item}/videos.json
         - data/bound/${item}
-      outs: ["data/features/${item}/audio"]
+      outs: ["data/features/${item}/audio", "data/attempts/${item}/extract-audio.json"]
 
   embed-events:
     matrix: {dataset: "${events.datasets}", role: [visual, audio]}
@@ -90,6 +93,16 @@ stages:
         - data/stamps/${item.dataset}/embed-${item.role}.json
         - data/prepared/${item.dataset}/annotations.json
       outs: ["data/text/${item.dataset}/${item.role}.safetensors"]
+
+  embed-streams-events:
+    foreach: ${events.datasets}
+    do: &embed-streams
+      desc: The same, in the space of each further stream.
+      cmd: momentgraph stage embed ${item} streams
+      deps:
+        - data/stamps/${item}/embed-streams.json
+        - data/prepared/${item}/annotations.json
+      outs: ["data/text/${item}/streams"]
 
   train-events:
     matrix: &event-runs {dataset: "${events.datasets}", model: "${events.models}", seed: "${seeds}"}
@@ -109,6 +122,8 @@ stages:
       - &audio data/features/${item.dataset}/audio
       - &visual-text data/text/${item.dataset}/visual.safetensors
       - &audio-text data/text/${item.dataset}/audio.safetensors
+      - &streams data/features/${item.dataset}/streams
+      - &streams-text data/text/${item.dataset}/streams
 
   evaluate-events:
     matrix: *event-runs
@@ -129,6 +144,8 @@ stages:
       - *audio
       - *visual-text
       - *audio-text
+      - *streams
+      - *streams-text
 
   # Grounding
 
@@ -156,12 +173,14 @@ stages:
         - data/splits/${item}/audit.json
 
   extract-grounding:
-    matrix: {dataset: "${grounding.datasets}", role: [visual, actions, objects]}
+    matrix: {dataset: "${grounding.datasets}", role: [visual, audio, actions, objects, streams]}
     <<: *extract
 
   embed-grounding:
-    matrix: {dataset: "${grounding.datasets}", role: [visual]}
+    matrix: {dataset: "${grounding.datasets}", role: [visual, audio]}
     <<: *embed
+
+  embed-streams-grounding: {foreach: "${grounding.datasets}", do: *embed-streams}
 
   words:
     foreach: ${grounding.datasets}
@@ -184,6 +203,10 @@ stages:
       - *splits
       - *visual
       - *visual-text
+      - *audio
+      - *audio-text
+      - *streams
+      - *streams-text
       - &actions data/features/${item.dataset}/actions
       - &objects data/features/${item.dataset}/objects
       - &parses data/parsed/${item.dataset}.json
@@ -192,7 +215,8 @@ stages:
   evaluate-grounding:
     matrix: *grounding-runs
     <<: *evaluate
-    deps: [*evaluate-stamp, *model, *annotations, *splits, *visual, *visual-text, *actions, *objects, *parses, *words]
+    deps: [*evaluate-stamp, *model, *annotations, *splits, *visual, *visual-text, *audio, *audio-text,
+           *streams, *streams-text, *actions, *objects, *parses, *words]
 
   blind:
     foreach: ${grounding.datasets}
@@ -205,9 +229,13 @@ stages:
         - data/splits/${item}/splits.json
         - data/parsed/${item}.json
         - data/features/${item}/visual
+        - data/features/${item}/audio
+        - data/features/${item}/streams
         - data/features/${item}/actions
         - data/features/${item}/objects
         - data/text/${item}/visual.safetensors
+        - data/text/${item}/audio.safetensors
+        - data/text/${item}/streams
         - data/words/${item}.safetensors
       outs: ["data/scores/${item}/blind.json"]
 

@@ -13,7 +13,7 @@ import yaml
 
 from momentgraph.cli.main import stage
 from momentgraph.pipeline.loading import load_plans
-from momentgraph.pipeline.plan import USUAL_EXTRACTORS
+from momentgraph.pipeline.stamps import EMBEDDED, EXTRACTED
 from momentgraph.pipeline.workspace import create_workspace
 
 CHECKOUT = Path(__file__).parents[1]
@@ -33,11 +33,12 @@ def run_stages(folder, params):
     with chdir(folder):
         stage("stamp")
         for plan in load_plans().values():
-            extract = [f"extract {role}" for role in USUAL_EXTRACTORS[plan.task]]
+            features = [f"extract {group}" for group in EXTRACTED[plan.task]]
+            features += [f"embed {group}" for group in EMBEDDED]
             if plan.task == "events":
-                lines = ["split", "bind", *extract, "embed visual", "embed audio"]
+                lines = ["split", "bind", *features]
             else:
-                lines = ["parse", "split", *extract, "embed visual", "words", "blind"]
+                lines = ["parse", "split", *features, "words", "blind"]
             runs = [f"{name} {run.model} {run.seed}" for run in plan.runs for name in ("train", "evaluate")]
             for name, *arguments in map(str.split, ["demo", "prepare", *lines, *runs]):
                 stage(name, [plan.name, *arguments])
@@ -48,7 +49,7 @@ class Workspace:
     def __init__(self, folder, params):
         self.folder, self.package = folder / "work", folder / "src" / "momentgraph"
         shutil.copytree(CHECKOUT / "src" / "momentgraph", self.package)
-        shutil.copy(CHECKOUT / "dvc.yaml", folder)
+        shutil.copytree(CHECKOUT / "stages", self.package / "stages")
         create_workspace(self.folder, params=None, videos=None)  # with no commit, as a user's starts
         self.params = yaml.safe_load((CHECKOUT / "params.yaml").read_text()) | params
 
@@ -78,10 +79,11 @@ class Workspace:
             for path in stamps.rglob("*.json")
         }
 
-    def edit(self, module, old="\n\n", new="\n\n# edited\n"):
+    def edit(self, module, old="", new=""):
+        """Replace some text, or else add a statement."""
         source = (self.package / module).read_text()
         assert old in source
-        (self.package / module).write_text(source.replace(old, new, 1))
+        (self.package / module).write_text(source.replace(old, new, 1) if old else f"{source}EDITED = 1\n")
 
     def metrics(self, dataset, model):
         return json.loads((self.folder / "data/scores" / dataset / model / "seed-0/metrics.json").read_text())

@@ -99,7 +99,7 @@ def test_only_what_changed_runs_again(demo):
     lock = (demo.folder / "dvc.lock").read_text()
     assert demo.repro(MOMENTGRAPH_WORKERS="5") == {"stamp"}
     assert (demo.folder / "dvc.lock").read_text() == lock
-    demo.edit("grounding/losses.py", ".sum(dim=1).mean()", ".sum(dim=1).square().mean()")
+    demo.edit("models/visa/losses.py", ".sum(dim=1).mean()", ".sum(dim=1).square().mean()")
     visa = {f"{stage}-grounding@demo-grounding-visa-0" for stage in ("train", "evaluate")}
     assert demo.repro() == {"stamp", "report", *visa}
 

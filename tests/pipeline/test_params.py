@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 import yaml
 
@@ -62,6 +64,12 @@ def test_no_detector_runs_for_models_that_read_no_labels(load):
         ({"extractors__xclip": {"text": "detr"}}, "detr, which has no text tower"),
         ({"extractors__mine": {"base": "imported", "path": "a"}}, "mine.trained_on: must be given"),
         ({"datasets__demo_grounding__visual": "i3d"}, "similarity compares visual features with text"),
+        (
+            {"datasets__demo_events__preset": "charades"},
+            "'charades' is not among the presets .activitynet-cg",
+        ),
+        ({"datasets__demo_events__streams": {"words": "clip"}}, "'words' is no name for a further stream"),
+        ({"datasets__demo_events__streams": {"../a": "clip"}}, "'../a' is no name for a further stream"),
         ({"events__datasets": ["charades-cg"]}, "belongs under grounding"),
         ({"extractors__xclip": {"step_seconds": 2}}, "need the same step_seconds"),
         (
@@ -110,6 +118,39 @@ def test_another_projects_params_do_not_stop_the_command(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "params.yaml").write_text("train: {epochs: 3}")
     assert named_extractor("xclip", "here").weights == "here"
+
+
+@pytest.mark.parametrize(
+    ("entries", "needed"),
+    [
+        ({"xclip": {"base": "stranger:Model"}}, "stranger:Model"),
+        ({"xclip": {"base": "a"}, "a": {"base": "stranger:Model"}}, "stranger:Model"),
+        ({"xclip": {"text": "stranger:Model"}}, "stranger:Model"),
+        ({"xclip": {"text": "a"}, "a": {"base": "stranger:Model"}}, "stranger:Model"),
+        ({"xclip": {"base": "clip"}}, "clip"),
+        ({"xclip": {"weights": "stranger/model"}}, "stranger/model"),
+        ({"xclip": {"revision": "0" * 40}}, "microsoft/xclip-base-patch32"),
+    ],
+)
+def test_the_current_folder_brings_in_nothing_untrusted(tmp_path, monkeypatch, entries, needed):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", before := [entry for entry in sys.path if entry])
+    before = list(before)
+    (tmp_path / "stranger.py").write_text("open('ran', 'w')\nclass Model:\n    roles = ('visual', 'text')")
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump({"extractors": entries}))
+    with pytest.raises(InputError, match=f"--trust {needed}`"):
+        named_extractor("xclip")
+    assert sys.path == before and not (tmp_path / "ran").exists()
+    assert "visual" in named_extractor("xclip", trusted=[needed]).roles
+
+
+def test_the_current_folder_may_change_a_setting_or_add_an_entry(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    entries = {"xclip": {"step_seconds": 2}, "large": {"base": "clip", "weights": "owner/large"}}
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump({"extractors": entries}))
+    assert named_extractor("xclip").step_seconds == 2
+    assert named_extractor("xclip", "owner/other").weights == "owner/other"
+    assert named_extractor("large").weights == "owner/large"
 
 
 def test_a_path_may_start_at_home(load, monkeypatch, tmp_path):

@@ -1,12 +1,13 @@
 """Each change must move exactly the stamps of the stages that it affects."""
 
+import ast
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from momentgraph.utils.fingerprints import code_hashes
+from momentgraph.utils.fingerprints import PLUMBING
 from support.imagebind_checkpoint import save_random_checkpoint
 from support.media import noise_clip
 from support.workspace import Workspace
@@ -37,7 +38,79 @@ def moved_by(workspace, change, **environment):
 
 def test_a_loss_retrains_only_the_models_that_use_it(workspace):
     expected = {f"e/{stage}-{model}" for stage in ("train", "evaluate") for model in ("hschg", "shallow")}
-    assert moved_by(workspace, lambda: workspace.edit("events/losses.py")) == expected
+    assert moved_by(workspace, lambda: workspace.edit("models/hschg/losses.py")) == expected
+
+
+def test_comments_docstrings_and_layout_move_no_stamp_and_no_cache_key(workspace):
+    def rewrite():
+        for file in workspace.package.rglob("*.py"):
+            tree = ast.parse(file.read_bytes())
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):
+                    node.body[0].value.value = "Other words."
+            file.write_text(f"# A comment.\n{ast.unparse(tree)}\n", encoding="utf-8")
+
+    key = encoding_code(workspace)
+    assert moved_by(workspace, rewrite) == set()
+    assert encoding_code(workspace) == key
+
+
+def encoding_code(workspace):
+    """The code that a video's cache key covers."""
+    modules = "momentgraph.features.runner", "momentgraph.extractors.imagebind"
+    script = f"from momentgraph.utils.fingerprints import code_hashes; print(code_hashes(*{modules}))"
+    return workspace.run("python", "-c", script)
+
+
+def edit_all(workspace, *patterns):
+    for pattern in patterns:
+        files = list(workspace.package.glob(pattern))
+        assert files, pattern
+        for file in files:
+            workspace.edit(file)
+
+
+def test_plumbing_and_a_new_extractor_move_no_stamp_and_no_cache_key(workspace):
+    def change():
+        edit_all(workspace, *(f"{module.replace('.', '/')}.py" for module in PLUMBING))
+        workspace.edit(
+            "extractors/catalogue.py",
+            "\ndef extractor_kind",
+            '\nEXTRACTORS["new"] = ClipSettings\ndef extractor_kind',
+        )
+
+    key = encoding_code(workspace)
+    assert moved_by(workspace, change) == set()
+    assert encoding_code(workspace) == key
+
+
+def test_metrics_and_reports_reach_evaluation_and_no_training(workspace):
+    moved = moved_by(workspace, lambda: edit_all(workspace, "metrics/*.py", "report/*.py", "web/*.py"))
+    assert {"e/evaluate-hschg", "g/evaluate-visa", "g/blind", "report"} <= moved
+    assert not [name for name in moved if "/train-" in name or "/extract-" in name]
+
+
+def test_logic_among_the_settings_reaches_its_own_stage(workspace):
+    moved = moved_by(
+        workspace, lambda: workspace.edit("splits/settings.py", "total * share", "total + share")
+    )
+    assert moved - {"report"} == {"e/split", "g/split"}
+
+
+def test_logic_in_the_plan_reaches_the_stages_and_no_cache_key(workspace):
+    key = encoding_code(workspace)
+    moved = moved_by(workspace, lambda: workspace.edit("pipeline/plan.py"))
+    assert {"e/split", "e/extract-visual", "g/train-visa"} <= moved
+    assert encoding_code(workspace) == key
+
+
+@pytest.mark.parametrize(("task", "trained"), [("events", "e/train-hschg"), ("grounding", "g/train-visa")])
+def test_one_tasks_code_is_no_part_of_the_others_stamps(workspace, task, trained):
+    moved = moved_by(
+        workspace, lambda: edit_all(workspace, f"tasks/{task}/*.py", f"pipeline/{task}_inputs.py")
+    )
+    assert trained in moved
+    assert {name[:2] for name in moved - {"report"}} == {trained[:2]}
 
 
 def test_the_decoder_reaches_extraction(workspace):
@@ -48,7 +121,7 @@ def test_the_decoder_reaches_extraction(workspace):
         "g/extract-actions",
         "g/extract-objects",
     }
-    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected | {"e/bind", "report"}
+    assert moved_by(workspace, lambda: workspace.edit("media/pictures.py")) == expected | {"report"}
 
 
 def test_weights_replaced_in_place_reach_their_extractor(workspace):
@@ -95,21 +168,6 @@ def test_stamping_loads_no_heavy_library():
         "import sys, momentgraph.stages.stamp; print(*{'torch', 'spacy', 'av', 'dvc'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
-
-
-def test_code_hashes_follow_relative_and_late_imports(tmp_path, monkeypatch):
-    (tmp_path / "mine").mkdir()
-    sources = {
-        "__init__": "",
-        "a": "def f():\n from . import b",
-        "b": "import json, mine.c",
-        "c": "",
-        "d": "",
-    }
-    for name, source in sources.items():
-        (tmp_path / "mine" / f"{name}.py").write_text(source)
-    monkeypatch.syspath_prepend(tmp_path)
-    assert list(code_hashes("mine.a:Class")) == ["mine.a", "mine.b", "mine.c"]
 
 
 def test_stamping_removes_what_a_killed_stage_was_writing_and_nothing_else(workspace):

@@ -1,12 +1,25 @@
 """Where each stage's outputs lie in a workspace. dvc.yaml declares the same paths."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
+
+from momentgraph.extractors.settings import Role
 
 DATA = Path("data")
 STAMPS, SCORES, REPORT = DATA / "stamps", DATA / "scores", DATA / "report"
 CURVES, PREPARED, SPLITS = DATA / "curves", DATA / "prepared", DATA / "splits"
+FEATURES, TEXT = DATA / "features", DATA / "text"
 PAGE = REPORT / "index.html"
+# dvc.yaml cannot list names that only params.yaml knows, so all streams but the four roles share a folder.
+STREAMS = "streams"
+
+
+def stamp(dataset: str, stage: str) -> Path:
+    return STAMPS / dataset / f"{stage}.json"
+
+
+def attempt(dataset: str, stage: str) -> Path:
+    return DATA / "attempts" / dataset / f"{stage}.json"
 
 
 def demo(dataset: str) -> Path:
@@ -41,12 +54,16 @@ def audit(dataset: str) -> Path:
     return SPLITS / dataset / "audit.json"
 
 
-def features(dataset: str, role: str) -> Path:
-    return DATA / "features" / dataset / role
+def features(dataset: str, stream: str) -> Path:
+    return FEATURES / dataset / _place(stream)
 
 
-def text(dataset: str, role: str) -> Path:
-    return DATA / "text" / dataset / f"{role}.safetensors"
+def text(dataset: str, stream: str) -> Path:
+    return TEXT / dataset / f"{_place(stream)}.safetensors"
+
+
+def _place(stream: str) -> str:
+    return stream if stream in get_args(Role) else f"{STREAMS}/{stream}"
 
 
 def words(dataset: str) -> Path:
@@ -78,7 +95,7 @@ class Run(NamedTuple):
     @property
     def validation(self) -> Path:
         """The scores on the validation split, in the shape of `metrics`."""
-        return self._below(SCORES) / "dev.json"
+        return self._below(SCORES) / "validation.json"
 
     @property
     def metrics(self) -> Path:
@@ -99,4 +116,4 @@ class Run(NamedTuple):
 
     @property
     def training_stamp(self) -> Path:
-        return STAMPS / self.dataset / f"train-{self.model}.json"
+        return stamp(self.dataset, f"train-{self.model}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import NonNegativeInt, ValidationError
 
@@ -23,9 +23,9 @@ class Selection(Settings):
 
 
 class DatasetSettings(Settings):
-    """What is left out comes from the preset, or else is the task's usual choice."""
+    """One entry of `datasets`. What is left out comes from the preset, or else is the task's usual choice."""
 
-    preset: Literal["ov-avebench", "charades-cg", "activitynet-cg"] | None = None
+    preset: str | None = None
     demo: DemoSettings | None = None
     videos: Path | None = None
     annotations: Path | tuple[Path, ...] | None = None
@@ -37,6 +37,7 @@ class DatasetSettings(Settings):
     audio: str | None = None
     actions: str | None = None
     objects: str | None = None
+    streams: dict[str, str] = {}  # further streams, each with its extractor
     model_defaults: Entries = {}  # the `models` section overrides these
 
 
@@ -65,7 +66,7 @@ def validate(kind: type[Section], values: object, *place: str) -> Section:
 
 
 def overlay(*layers: Entries) -> Entries:
-    """Later layers change single settings of earlier ones' entries."""
+    """Merge sections: later layers change single settings of earlier ones' entries."""
     merged: Entries = {}
     for layer in layers:
         for name, entry in layer.items():
@@ -76,7 +77,7 @@ def overlay(*layers: Entries) -> Entries:
 def resolve(
     section: str, name: str, entries: Entries, find: Callable[[str], type[Section] | None], built_in: Mapping
 ) -> Section:
-    """An entry is a built-in's changed settings, or names its `base`: a built-in or another entry."""
+    """The settings of an entry, laid over those of its `base`: a built-in, a plug-in or another entry."""
     values: dict[str, Any] = {}
     chain = [name]
     while True:

@@ -1,8 +1,9 @@
 """What params.yaml means for one data set, once its preset and the defaults are filled in."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from momentgraph.extractors.catalogue import EXTRACTORS, BoundAudioSettings, extractor_kind
 from momentgraph.extractors.common.weights import local_checksum
@@ -15,10 +16,12 @@ from momentgraph.pipeline.params import Entries, Params, Section, overlay, resol
 from momentgraph.pipeline.presets import Preset, presets
 from momentgraph.splits.settings import SplitSettings
 
-USUAL_EXTRACTORS: dict[TaskName, dict[Role, str]] = {
+USUAL_EXTRACTORS: dict[TaskName, dict[str, str]] = {
     "events": {"visual": "imagebind", "audio": "imagebind"},
     "grounding": {"visual": "xclip", "actions": "xclip", "objects": "detr"},
 }
+REQUIRED_ROLES = {"events": ("visual", "audio"), "grounding": ("visual",)}
+ROLES: tuple[Role, ...] = get_args(Role)
 PAPER_MODELS: dict[TaskName, str] = {"events": "hschg", "grounding": "visa"}
 NO_EXTRACTOR = "none"
 LANGUAGE_REMEDY = "docs/language.md says where to fetch them; put them there, or set `weights` to your copy."
@@ -28,7 +31,7 @@ class Plan:
     def __init__(self, params: Params, name: str) -> None:
         self.name, self.settings = name, params.datasets[name]
         self.task: TaskName = "events" if name in params.events.datasets else "grounding"
-        self.preset = presets()[self.settings.preset] if self.settings.preset else Preset(self.task)
+        self.preset = presets()[self.settings.preset] if self.settings.preset else Preset(task=self.task)
         self.model_names: tuple[str, ...] = getattr(params, self.task).models
         self.runs = [layout.Run(name, model, seed) for model in self.model_names for seed in params.seeds]
         self.seeds, self._compare_with = params.seeds, getattr(params, self.task).compare_with
@@ -55,7 +58,7 @@ class Plan:
         return own or (layout.demo(self.name) / name if self.settings.demo else None)
 
     def annotations(self) -> list[Path]:
-        """A preset's are downloaded, or verified in the folder given."""
+        """The annotation files. A preset's are downloaded, or verified in the folder given."""
         given = self.settings.annotations
         if self.preset.annotations and not isinstance(given, tuple):
             pinned = self.preset.annotations
@@ -69,23 +72,42 @@ class Plan:
         return {part for name in self.model_names for part in self.model(name).inputs}
 
     @cached_property
-    def roles(self) -> dict[Role, ExtractorSettings]:
-        """The extractor of each role in use. No detector runs unless a selected model reads its labels."""
-        roles = {}
-        for role, usual in USUAL_EXTRACTORS[self.task].items():
-            name = getattr(self.settings, role) or self.preset.roles.get(role, usual)
-            if role in LABEL_ROLES:
-                is_written = role in self.settings.model_fields_set
-                is_off = (
-                    getattr(self.settings, role) in (None, NO_EXTRACTOR) if is_written else not self.videos
-                )
-                if is_off or role not in self.inputs:
-                    continue
-            roles[role] = self.extractor(name)
+    def extractor_names(self) -> dict[str, str]:
+        """The extractor of every stream that the data set has, whether or not a model reads it."""
+        written = self.settings.model_dump(include=set(ROLES), exclude_unset=True)
+        names: dict[str, str | None] = {**USUAL_EXTRACTORS[self.task], **self.preset.roles}
+        if not self.videos:
+            names |= dict.fromkeys(LABEL_ROLES)
+        names |= {role: name for role, name in written.items() if name or role in LABEL_ROLES}
+        return {
+            stream: name
+            for stream, name in (names | self.settings.streams).items()
+            if name and (name != NO_EXTRACTOR or stream in REQUIRED_ROLES[self.task])
+        }
+
+    @cached_property
+    def roles(self) -> dict[str, ExtractorSettings]:
+        """The extractor of each stream in use: those that the task needs, and those that a model reads."""
+        roles = {
+            stream: self.extractor(name)
+            for stream, name in self.extractor_names.items()
+            if stream in REQUIRED_ROLES[self.task] or stream in self.inputs
+        }
         if isinstance(audio := roles.get("audio"), BoundAudioSettings):
             bound = {"weights": str(layout.sound_map(self.name)), "paired": roles["visual"].text_encoder}
             roles["audio"] = audio.model_copy(update=bound)
         return roles
+
+    def role_of(self, stream: str) -> Role:
+        """The role that a stream is extracted in. A further one is visual, or else audio."""
+        if stream in ROLES:
+            return stream
+        offered = self.roles[stream].roles
+        return "audio" if "audio" in offered and "visual" not in offered else "visual"
+
+    def streams_in(self, group: str) -> list[str]:
+        """The streams in use that one stage writes: a single role, or all further streams."""
+        return [name for name in self.roles if group == (name if name in ROLES else layout.STREAMS)]
 
     def extractor(self, name: str) -> ExtractorSettings:
         return find_extractor(name, self._extractors)
@@ -118,16 +140,18 @@ def find_model(name: str, entries: Entries) -> ModelSettings:
     return resolve("models", name, overlay(variants, entries), model_kind, MODELS)
 
 
-def find_extractor(name: str, entries: Entries) -> ExtractorSettings:
-    settings = resolve("extractors", name, entries, extractor_kind, EXTRACTORS)
+def find_extractor(
+    name: str, entries: Entries, find: Callable[[str], type[ExtractorSettings] | None] = extractor_kind
+) -> ExtractorSettings:
+    settings = resolve("extractors", name, entries, find, EXTRACTORS)
     if not settings.text:
         return settings
-    partner = resolve("extractors", settings.text, entries, extractor_kind, EXTRACTORS)
+    partner = resolve("extractors", settings.text, entries, find, EXTRACTORS)
     return settings.model_copy(update={"paired": partner if partner.has_text_tower else None})
 
 
 def _over(kind: type[Section], preset: dict[str, Any], written: Section, choice: str) -> Section:
-    """Written settings change the preset's, and replace them all where they make another `choice`."""
+    """Lay written settings over the preset's, or replace them all where they make another `choice`."""
     values = written.model_dump(exclude_unset=True)
     is_same_choice = values.get(choice, preset.get(choice)) == preset.get(choice)
     return validate(kind, preset | values if is_same_choice else values)

@@ -11,9 +11,10 @@ from momentgraph.media.names import list_media
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.loading import ready_event_extractors
 from momentgraph.utils.errors import InputError, bullet_list
+from momentgraph.utils.files import PARTIAL, remove
 
 PIPELINE = Path("dvc.yaml")
-EDITION = 1  # raised, here and in dvc.yaml, whenever a stage, a dependency or an output changes
+EDITION = 2  # raised, here and in dvc.yaml, whenever a stage, a dependency or an output changes
 # Under its real name, DVC would find the package's copy of dvc.yaml in a .venv.
 SHIPPED_AS = {"dvc.yaml": "pipeline.yaml", "params.yaml": "demo.yaml"}
 
@@ -31,8 +32,16 @@ def output_folders() -> list[str]:
     return sorted({output.split("/")[1] for stage in stages for output in stage["outs"]})
 
 
+def remove_leftovers() -> None:
+    """Remove what killed stages were writing, which would count in a folder's hash."""
+    pattern = f".*{PARTIAL}"
+    below = (path for name in output_folders() for path in (layout.DATA / name).rglob(pattern))
+    for leftover in [*layout.DATA.glob(pattern), *below]:
+        remove(leftover)
+
+
 def require_current_pipeline() -> None:
-    """An upgrade cannot rewrite a workspace's dvc.yaml, and an old one would hide dependencies from DVC."""
+    """Refuse another release's dvc.yaml, which would hide dependencies from DVC."""
     if PIPELINE.exists() and _edition(PIPELINE.read_text(encoding="utf-8")) != EDITION:
         raise InputError(
             f"{PIPELINE} was written for another release of momentgraph. Move it away, and run "
@@ -96,7 +105,7 @@ def starter_params(folder: Path, task: str, videos: Path, annotations: Path) -> 
 
 
 def _quoted(path: Path, folder: Path) -> str:
-    """Relative if it lies in the workspace, and so moves with it. A JSON string is a YAML string."""
+    """Write a path for YAML: relative if it lies in the workspace, so that it moves with it."""
     path, folder = path.resolve(), folder.resolve()
     written = path.relative_to(folder) if path.is_relative_to(folder) else path
     return json.dumps(written.as_posix(), ensure_ascii=False)
@@ -162,7 +171,7 @@ def _write_new(path: Path, text: str) -> bool:
 
 
 def _start_git(folder: Path) -> bool:
-    """DVC's experiments need a repository. One around the folder serves, unless it ignores the folder."""
+    """Start the repository that DVC's experiments need, unless one around the folder tracks it."""
 
     def git(*arguments: str) -> int:
         return subprocess.run(["git", *arguments], cwd=folder, capture_output=True).returncode

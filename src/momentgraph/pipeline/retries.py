@@ -1,0 +1,35 @@
+"""Making DVC run a stage again after some of its inputs were out of reach.
+
+Such a stage leaves a record, and `stamp` then gives it a new attempt, which DVC's run cache cannot know.
+A successful attempt stays in the stamp: without it, DVC would restore the outputs of the failed one.
+"""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from momentgraph.pipeline import layout
+from momentgraph.utils.files import read_json, write_json
+from momentgraph.utils.progress import console
+
+
+@dataclass(frozen=True)
+class Attempt:
+    id: str | None = None  # None for the first
+    is_complete: bool = True
+
+
+def next_attempt(dataset: str, stage: str) -> str | None:
+    path = layout.attempt(dataset, stage)
+    last = read_json(path, Attempt) if path.exists() else Attempt()
+    return last.id if last.is_complete else uuid.uuid4().hex
+
+
+def read_stamp(dataset: str, stage: str) -> dict[str, Any]:
+    return read_json(layout.stamp(dataset, stage), dict[str, Any])
+
+
+def record_attempt(dataset: str, stage: str, *, is_complete: bool) -> None:
+    write_json(layout.attempt(dataset, stage), Attempt(read_stamp(dataset, stage)["attempt"], is_complete))
+    if not is_complete:
+        console.print("Some files were out of reach. The next `dvc repro` tries them again.")
