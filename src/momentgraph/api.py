@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.store import Features
@@ -37,43 +38,51 @@ def load(
     """
     from momentgraph.inference.finder import Finder
 
-    paths = [weights] if isinstance(weights, str | Path) else weights
-    plugins = [trust] if isinstance(trust, str) else list(trust)
     folder = None if model is None else Path(model).expanduser()
-    return Finder(folder, extractor, list(map(str, paths)), plugins, window_seconds)
+    return Finder(folder, extractor, _strings(weights), _strings(trust), window_seconds)
 
 
 def open_features(folder: str | Path) -> Features:
     """A mapping from video id to `{"times": (T, 2), "visual": (T, D), "audio": (T, D), ...}`.
 
-    The roles "actions" and "objects" hold (T, k) label names, best first, beside "<role>_scores".
-    A role on another grid than "times" brings its own "<role>_times".
+    Each store goes by its folder's name. "actions" and "objects" hold (T, k) label names, best first, beside
+    "<name>_scores". A store on another grid than "times" brings its own "<name>_times".
     """
     return Features(Path(folder))
 
 
 def extract(
-    sources: Iterable[str | Path], extractor: str, out: str | Path, weights: str | Path | None = None
+    sources: Iterable[str | Path],
+    extractor: str,
+    out: str | Path,
+    weights: str | Path | None = None,
+    *,
+    trust: str | Iterable[str] = (),
 ) -> dict[Role, "ExtractionReport"]:
-    """Encode video files and folders into a store at `out`, replacing the roles that it writes."""
-    videos = _collect_videos([Path(source) for source in sources])
-    settings = named_extractor(extractor, weights)
+    """Encode video files and folders, and add them to the feature stores in `out`.
+
+    A plug-in that params.yaml names is imported only if `trust` names it too.
+    """
+    videos = _collect_videos([Path(source) for source in _strings(sources)])
+    settings = named_extractor(extractor, weights, _strings(trust))
     if not isinstance(settings, ModelSource):
         raise InputError(
             f"{extractor} features need each video's duration, so only the pipeline imports them"
         )
     settings.weights_id()  # fails on absent weights before PyTorch is loaded
 
+    from momentgraph.features.appending import add_videos
     from momentgraph.features.extraction import Extraction
 
     # Labels by similarity are written where a list of labels is set.
-    roles = [
-        r
-        for r in settings.roles
-        if r not in LABEL_ROLES or not settings.has_text_tower or getattr(settings, r)
-    ]
+    unlisted = [role for role in LABEL_ROLES if settings.has_text_tower and not getattr(settings, role, None)]
     with open_pool() as pool:
-        return {role: Extraction(settings, role, pool).write(videos, Path(out) / role) for role in roles}
+        extractions = [Extraction(settings, role, pool) for role in settings.roles if role not in unlisted]
+        return add_videos(extractions, videos, Path(out))
+
+
+def _strings(values: str | Path | Iterable[str | Path]) -> list[str]:
+    return [str(values)] if isinstance(values, str | Path) else list(map(str, values))
 
 
 def _collect_videos(sources: list[Path]) -> dict[str, Source]:
@@ -82,7 +91,7 @@ def _collect_videos(sources: list[Path]) -> dict[str, Source]:
         if source.is_dir():
             listed = {video: [source / file for file in files] for video, files in list_media(source).items()}
         else:
-            listed = {source.stem: [source]} if source.is_file() else {}
+            listed = {normalize("NFC", source.stem): [source]} if source.is_file() else {}
         if not listed:
             raise InputError(f"{source} {'holds no videos' if source.exists() else 'does not exist'}")
         for video, paths in listed.items():

@@ -105,7 +105,7 @@ def test_clip_equals_transformers(tiny_clip):
 @torch.no_grad()
 def test_the_text_tower_reads_other_activations_and_layouts(tiny_clip, tmp_path, layout):
     config = transformers.CLIPConfig.from_pretrained(tiny_clip)
-    config.text_config.hidden_act, texts = "gelu", ["!a dog!", "x" * 200]
+    config.text_config.hidden_act, texts = "gelu", ["!a dog!", "x" * 75]
     model = transformers.CLIPModel.from_pretrained(tiny_clip, config=config)
     if layout == "shards":
         model.save_pretrained(tmp_path, max_shard_size="50KB")

@@ -69,7 +69,7 @@ def test_full_size_agreement_on_real_clips(full_size, role, dtype):
 
 @needs_package
 def test_tokens_are_the_packages():
-    texts = [*TEXTS, "word " * 100, "it's a dog's life, isn't it?", "日本語 🎥"]
+    texts = [*TEXTS, "word " * 75, "it's a dog's life, isn't it?", "日本語 🎥"]
     tower = load_extractor(ImageBindSettings()).tower("text")
     assert [np.pad(ids := tower.prepare(text), (0, 77 - len(ids))).tolist() for text in texts] == (
         package.tokens(texts).tolist()
@@ -92,8 +92,8 @@ def test_the_filterbank_is_kaldis():
     np.testing.assert_allclose(log_mel(samples[0].numpy()), expected.T, atol=5e-3)
 
 
-def test_a_text_ignores_its_batch_and_a_long_one_fits(tiny_imagebind):
-    encoder, texts = Encoder(ImageBindSettings(weights=str(tiny_imagebind)), "text"), [*TEXTS, "word " * 100]
+def test_a_text_ignores_its_batch_and_the_longest_fits(tiny_imagebind):
+    encoder, texts = Encoder(ImageBindSettings(weights=str(tiny_imagebind)), "text"), [*TEXTS, "word " * 75]
     assert np.array_equal(encoder.encode_texts(texts), [encoder.encode_texts([text])[0] for text in texts])
 
 

@@ -5,7 +5,6 @@ import hashlib
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -17,12 +16,13 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 import momentgraph
-from momentgraph.cli.main import app, main
-from momentgraph.extractors.catalogue import ImageBindSettings
+from momentgraph.cli.main import app
+from momentgraph.extractors.catalogue import ImageBindSettings, XClipSettings
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.common.fast import FastNetwork
 from momentgraph.features.cache import Cache
 from momentgraph.features.extraction import Extraction
+from momentgraph.features.text import embed_texts
 from momentgraph.media import probing
 from momentgraph.media.source import Source
 from momentgraph.utils import files, hashing
@@ -104,25 +104,47 @@ def test_runs_that_share_a_cache_give_a_lone_run_s_bytes(videos, settings, tmp_p
     assert contents(tmp_path / "a") == contents(tmp_path / "b") == contents(tmp_path / "alone")
 
 
-def test_a_full_disk_is_one_line_and_the_next_run_goes_on(
-    videos, tmp_path, tiny_imagebind, monkeypatch, capsys
-):
-    @contextmanager
-    def fill_at_the_third_entry(path, atomic=files.atomic, entries=iter(range(2))):  # noqa: B008
-        with atomic(path) as scratch:
-            yield scratch
-            if b'"values"' in scratch.read_bytes() and next(entries, None) is None:
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+@pytest.mark.parametrize("code", [errno.EROFS, errno.EACCES, errno.ENOSPC], ids=errno.errorcode.get)
+def test_a_cache_that_cannot_be_written_changes_no_result(videos, tiny_xclip, tmp_path, monkeypatch, code):
+    def refusing(method):
+        def refuse(path, *arguments, **options):
+            if (
+                path.is_relative_to(cache_folder())
+                and arguments[:1] != ("rb",)
+                and options.get("mode") != "rb"
+            ):
+                raise OSError(code, os.strerror(code))
+            return method(path, *arguments, **options)
 
-    options = ["--extractor", "imagebind", "--weights", str(tiny_imagebind), "--out", str(tmp_path / "out")]
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(files, "atomic", fill_at_the_third_entry)
-        patch.setattr("sys.argv", ["momentgraph", "extract", str(tmp_path / "videos"), *options])
-        main()
-    assert capsys.readouterr().err.startswith("error: No space left on device; make room")
-    assert not list(cache_folder().rglob("*.partial"))
-    outcome = momentgraph.extract([tmp_path / "videos"], "imagebind", tmp_path / "out", tiny_imagebind)
-    assert (outcome["visual"].reused, outcome["visual"].encoded) == (2, 2)
+        return refuse
+
+    def results(name):
+        settings = XClipSettings(weights=str(tiny_xclip), objects=("dog", "cat"))
+        Extraction(settings, "objects").write(videos | {"copy": videos["0"]}, tmp_path / name)
+        values = Extraction(settings, "visual").stream(videos["1"]).values
+        measured = probing.remembered_probe(videos["2"].path), file_sha256(videos["3"].path)
+        return contents(tmp_path / name), values.tolist(), embed_texts(["new"], settings).tolist(), measured
+
+    monkeypatch.setattr("momentgraph.extractors.common.encoder.fast_dtype", lambda device: torch.bfloat16)
+    with monkeypatch.context() as patch:
+        for name in ("open", "mkdir", "unlink"):
+            patch.setattr(Path, name, refusing(getattr(Path, name)))
+        unkept = results("unkept")
+    assert not [path for path in cache_folder().iterdir() if not path.is_symlink()]
+    hashing._log.cache_clear()
+    assert unkept == results("kept")
+
+
+def test_a_video_is_probed_once_and_its_entry_read_once(videos, settings, tmp_path, monkeypatch):
+    probed, read, probe, get = [], [], probing.probe, Cache.get
+    probing.remembered_probe(videos["1"].path)
+    monkeypatch.setattr(probing, "probe", lambda path: probed.append(path) or probe(path))
+    monkeypatch.setattr(Cache, "get", lambda cache, content: read.append(content) or get(cache, content))
+    for role in ("visual", "audio"):
+        Extraction(settings, role).stream(videos["0"])
+    assert (len(probed), len(read)) == (1, 0)
+    Extraction(settings, "visual").write({"0": videos["0"]}, tmp_path / "visual")
+    assert (len(probed), len(read)) == (1, 1)
 
 
 def test_equal_rows_are_encoded_once(settings, tmp_path, monkeypatch):

@@ -12,7 +12,6 @@ from momentgraph.cli.main import app
 from momentgraph.extractors.bound_audio import SoundMap
 from momentgraph.extractors.catalogue import EXTRACTORS, _plugin_kind
 from momentgraph.features.conformance import check_extractor
-from momentgraph.utils.fingerprints import find_source
 from support import imagebind_package
 from support.media import grey, write_media
 from support.workspace import CHECKOUT
@@ -61,7 +60,6 @@ def plugin(tmp_path, monkeypatch):
     yield save
     sys.modules.pop("colours", None)
     _plugin_kind.cache_clear()
-    find_source.cache_clear()
 
 
 def test_the_documented_plug_in_passes_and_extracts(plugin, tmp_path):

@@ -1,25 +1,23 @@
 """`momentgraph cache`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-if TYPE_CHECKING:
-    from momentgraph.features.cache import Part
+from momentgraph.utils.errors import InputError
 
 app = typer.Typer(help="Show what the cache folder holds, or prune it.")
 
 
 @app.callback(invoke_without_command=True)
 def show(context: typer.Context) -> None:
-    if context.invoked_subcommand:
-        return
-    from momentgraph.features import cache as pruning
+    from momentgraph.features import cache
     from momentgraph.utils.files import cache_folder
 
-    typer.echo(cache_folder())
-    _print("Can be made again", pruning.removable_parts())
-    _print("Downloads, which prune keeps", pruning.downloads(), is_dated=False)
+    if not context.invoked_subcommand:
+        typer.echo(cache_folder())
+        typer.echo(cache.listing("Can be made again", cache.removable_parts()))
+        typer.echo(cache.listing("Downloads, which prune keeps", cache.downloads(), is_dated=False))
 
 
 @app.command()
@@ -31,22 +29,14 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List it, and remove nothing.")] = False,
 ) -> None:
     """Remove old features and training states. That costs only the time to make them again."""
-    from momentgraph.features import cache as pruning
+    from momentgraph.features import cache
     from momentgraph.utils.files import remove
 
-    named = (part for part in pruning.removable_parts() if extractor in (None, part.holds.split()[0]))
+    named = (part for part in cache.removable_parts() if extractor in (None, part.holds.split()[0]))
     parts = [part for part in named if part.idle_days >= older_than]
-    parts += [leftovers] if (leftovers := pruning.leftovers()).files else []
-    if not dry_run:
-        for path in (path for part in parts for path in part.paths):
-            remove(path)
-    _print("Would be removed" if dry_run else "Removed", parts)
-
-
-def _print(heading: str, parts: list["Part"], *, is_dated: bool = True) -> None:
-    from rich.filesize import decimal
-
-    typer.echo(f"{heading}: {decimal(sum(part.bytes for part in parts))}")
-    for part in parts:
-        amounts = f"{part.files:>9,} files {decimal(part.bytes):>10}"
-        typer.echo(f"  {part.holds:<28}{amounts}" + f"   idle for {part.idle_days:.0f} days" * is_dated)
+    parts += [leftovers] if (leftovers := cache.leftovers()).files else []
+    for path in (path for part in parts for path in part.paths if not dry_run):
+        remove(path)
+        if path.exists():
+            raise InputError(f"{path} could not be removed; it is read-only or in use")
+    typer.echo(cache.listing("Would be removed" if dry_run else "Removed", parts))

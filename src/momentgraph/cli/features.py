@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -13,31 +13,35 @@ from momentgraph.utils.errors import InputError
 
 EXTRACTOR_HELP = "A built-in such as xclip, an entry of params.yaml, or my_package.module:Class."
 Weights = Annotated[str | None, typer.Option(metavar="PATH", help="A checkpoint, or a name on the hub.")]
+Trust = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Import this plug-in of params.yaml.")]
 
 
 def extract(
     sources: Annotated[list[Path], typer.Argument(metavar="VIDEO_OR_FOLDER...", show_default=False)],
     extractor: Annotated[str, typer.Option(metavar="NAME", help=EXTRACTOR_HELP)],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The feature store to write.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The feature store to write or add to.")],
     weights: Weights = None,
+    trust: Trust = None,
 ) -> None:
     """Encode videos into a feature store, for momentgraph.open_features."""
     from momentgraph import api
 
-    outcomes = api.extract(sources, extractor, out, weights)
+    outcomes = api.extract(sources, extractor, out, weights, trust=trust or ())
     if not any(outcome.encoded + outcome.reused for outcome in outcomes.values()):
         raise InputError("no video could be encoded")
 
 
 def check_extractor(
-    name: Annotated[str, typer.Argument(metavar="NAME", help=EXTRACTOR_HELP)], weights: Weights = None
+    name: Annotated[str, typer.Argument(metavar="NAME", help=EXTRACTOR_HELP)],
+    weights: Weights = None,
+    trust: Trust = None,
 ) -> None:
     """Check an extractor's shapes, times, repeatability and independence from the batch."""
     from momentgraph.features import conformance
     from momentgraph.pipeline.loading import named_extractor
 
     faults = 0
-    for finding in conformance.check_extractor(named_extractor(name, weights)):
+    for finding in conformance.check_extractor(named_extractor(name, weights, trust or ())):
         typer.echo(
             f"{finding.role}, {finding.check}: {f'FAILED: {finding.fault}' if finding.fault else 'ok'}"
         )
@@ -52,7 +56,7 @@ def compare_features(
     video: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Repeat for each.", show_default="all in both")
     ] = None,
-    role: Literal["visual", "audio"] = "visual",
+    role: Annotated[str, typer.Option(metavar="NAME", help="The stream to compare.")] = "visual",
     key: Annotated[str | None, typer.Option(metavar="NAME", help="Where a video has several arrays.")] = None,
     as_json: AsJson = False,
 ) -> None:

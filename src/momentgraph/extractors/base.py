@@ -7,7 +7,6 @@ rest: time, batching, devices, precision and caching.
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
-from pkgutil import resolve_name
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,6 +14,8 @@ from numpy.typing import NDArray
 from torch import nn
 
 from momentgraph.extractors.settings import ModelSource
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.plugins import load_class
 
 LIBRARIES = ("av", "ftfy", "numpy", "pillow", "timm", "tokenizers", "torch", "transformers")
 
@@ -23,7 +24,7 @@ SettingsT = TypeVar("SettingsT", bound=ModelSource)
 
 @dataclass(frozen=True)
 class Pictures:
-    """A row is a list of `count` PIL images, evenly spread over it. A single one is its middle frame."""
+    """A row is a list of `count` PIL images, evenly spaced over it. A single one is its middle frame."""
 
     count: int = 1
     # Set it where `prepare` starts by scaling the short side to this, bilinearly. Frames are then scaled
@@ -42,6 +43,10 @@ class Sound:
 @dataclass(frozen=True)
 class Text:
     """A row is a string, prepared into token ids. The network must ignore zeros after the end token."""
+
+
+class TextTooLongError(InputError):
+    """Raised by `prepare` for a text that the network cannot read whole, which is then encoded in pieces."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ class Extractor(Generic[SettingsT]):
         return None
 
     def versions(self) -> dict[str, str | None]:
-        """Part of the cache key."""
+        """The versions of the libraries that decide the output, for the cache key."""
         return {name: _version(name) for name in (*LIBRARIES, *self.libraries)}
 
 
@@ -93,5 +98,5 @@ def _version(library: str) -> str | None:
 
 
 def load_extractor(settings: ModelSource) -> Extractor:
-    extractor: Extractor = resolve_name(settings.implementation)(settings)
+    extractor: Extractor = load_class(settings.implementation)(settings)
     return extractor

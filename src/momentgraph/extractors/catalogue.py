@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -12,8 +11,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from momentgraph.extractors.common.weights import default_path
 from momentgraph.extractors.settings import ExtractorSettings, HubSource, LabelsByText, ModelSource, Role
 from momentgraph.utils.errors import InputError
-from momentgraph.utils.fingerprints import find_source
 from momentgraph.utils.hashing import content_sha256, digest
+from momentgraph.utils.plugins import find_source
 
 PAPER_SEGMENT_SECONDS = 32 / 24  # VISA's 32 frames, at Charades' 24 a second
 
@@ -32,7 +31,7 @@ class ImageBindSettings(LabelsByText):
 
 class ImageBindReferenceSettings(ImageBindSettings):
     name = "imagebind-reference"
-    implementation = "momentgraph.extractors.imagebind_reference:ImageBindReference"
+    implementation = "momentgraph.extractors.imagebind:ImageBindReference"
 
     precision: Literal["float32"] = "float32"
 
@@ -134,7 +133,7 @@ class ImportedSettings(ExtractorSettings):
     path: Path | tuple[Path, ...]  # several archives are joined side by side
     trained_on: tuple[str, ...] = Field(min_length=1)  # every data set that their model learnt from
     key: str | None = None  # the array's name, where a video has several
-    step_seconds: PositiveFloat | None = None  # by default, the rows are spread over the duration
+    step_seconds: PositiveFloat | None = None  # by default, the rows are evenly spaced over the duration
     labels: Path | None = None  # one name on each line, for the columns of detector scores
 
     @property
@@ -172,7 +171,7 @@ class PluginSettings(LabelsByText):
         return f"{self.name} {super().weights_id() if self.weights else digest(self.options)}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Its class is made at run time, so a worker makes it again from the name."""
+        """Pickle it by name, since its class is made at run time."""
         return _blank_plugin, (self.name,), self.__getstate__()
 
 
@@ -195,11 +194,9 @@ def extractor_kind(name: str) -> type[ExtractorSettings] | None:
 
 @cache
 def _plugin_kind(name: str) -> type[PluginSettings]:
-    """The roles are read from the source, since importing it would load PyTorch at every stamp."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # a plug-in may simply lie in the workspace
+    """A plug-in's settings class. Its roles are read from its source, which is not imported for that."""
     module, _, class_name = name.partition(":")
-    if not re.fullmatch(r"\w+(\.\w+)*", module) or not (path := find_source(module)):
+    if not (path := find_source(module)):
         raise InputError(f"{name}: there is no module {module!r} in this folder or this environment")
     try:
         declared = _declared_roles(ast.parse(path.read_bytes(), path), class_name)

@@ -1,22 +1,23 @@
 """CLAP (Wu et al., 2023): any checkpoint of transformers' ClapModel."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.extractors.base import Extractor, Sound, Text, Tower
 from momentgraph.extractors.catalogue import ClapSettings
 from momentgraph.extractors.common.checkpoints import load_pretrained, model_file
+from momentgraph.extractors.common.tokens import token_ids
 from momentgraph.utils.errors import InputError
 
 RATE, WINDOW_SECONDS = 48_000, 10
-MAXIMUM_TOKENS = 76
+CONTEXT = 76
 PADDING_ID = 1  # RoBERTa's; its start marker is 0
 
 
@@ -40,9 +41,9 @@ class ProjectedSound(Projected):
 
 class ProjectedText(Projected):
     def forward(self, *inputs: Tensor) -> Tensor:
-        real = inputs[0] != 0
-        real[:, 0] = True
-        return super().forward(torch.where(real, inputs[0], PADDING_ID), real.long())
+        mask = inputs[0] != 0
+        mask[:, 0] = True
+        return super().forward(torch.where(mask, inputs[0], PADDING_ID), mask.long())
 
 
 class Clap(Extractor[ClapSettings]):
@@ -62,17 +63,14 @@ class Clap(Extractor[ClapSettings]):
         )
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        tokenizer = Tokenizer.from_file(str(model_file(self.settings, "tokenizer.json")))
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(MAXIMUM_TOKENS)
-        return tokenizer
+    def _tokenizer_file(self) -> Path:
+        return model_file(self.settings, "tokenizer.json")
 
     def _tokens(self, text: str) -> NDArray[np.int64]:
-        return np.array(self._tokenizer.encode(text).ids)
+        return token_ids(text, self._tokenizer_file, CONTEXT)
 
     def _spectrogram(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
-        """The checkpoint's own processor repeats the row to fill the window."""
+        """The row's spectrogram. The checkpoint's own processor repeats it to fill the window."""
         return np.asarray(self._processor(samples, sampling_rate=RATE)["input_features"][0], np.float32)
 
     def _sound_network(self) -> nn.Module:

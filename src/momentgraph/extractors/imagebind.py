@@ -1,12 +1,15 @@
 """ImageBind-Huge (Girdhar et al., 2023) from its official checkpoint, with OV-AVEBench's preprocessing.
 
 All three towers give unit vectors. The released model then scales audio by 20 and text by about 100;
-a model that wants those lengths applies them itself. Shapes: B batch, N tokens, D width.
+a model that wants those lengths applies them itself.
 """
 
 import re
+import sys
 from functools import cached_property, partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,91 +20,26 @@ from torch.nn import functional
 
 from momentgraph.extractors.base import Extractor, Pictures, Sound, Text, Tower
 from momentgraph.extractors.catalogue import ImageBindSettings, XClipSettings
-from momentgraph.extractors.common.checkpoints import load_exactly, read_checkpoint
+from momentgraph.extractors.common.checkpoints import load_exactly, read_checkpoint, rename_keys
 from momentgraph.extractors.common.fast import Patches
-from momentgraph.extractors.common.filterbank import RATE, log_mel
+from momentgraph.extractors.common.filterbank import MEL_BINS, RATE, log_mel
 from momentgraph.extractors.common.pixels import Standardise, centre_square
-from momentgraph.extractors.common.tokens import CONTEXT, clip_tokens
-from momentgraph.extractors.common.transformer import EPSILON, Block
+from momentgraph.extractors.common.tokens import clip_tokens
+from momentgraph.extractors.common.transformer import Block, PatchTransformer, TextTransformer
 from momentgraph.extractors.common.weights import hub_file
 from momentgraph.utils.errors import InputError
 
 PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 PIXEL_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
-
-
-class Trunk(nn.Module):
-    """What the towers share: positions, blocks, and the projection of one token to a unit vector."""
-
-    def __init__(self, tokens: int, width: int, blocks: list[Block], output_width: int) -> None:
-        super().__init__()
-        self.positions = nn.Parameter(torch.empty(1, tokens, width))
-        self.blocks = nn.ModuleList(blocks)
-        self.final_norm = nn.LayerNorm(width, EPSILON)
-        self.projection = nn.Linear(width, output_width, bias=False)
-
-    def with_class_token(self, class_token: Tensor, patches: Tensor) -> Tensor:
-        return torch.cat([class_token.expand(len(patches), 1, -1), patches], dim=1) + self.positions
-
-    def summarise(self, x: Tensor) -> Tensor:
-        """Only the class token is read, so the last block skips the others."""
-        for block in self.blocks:
-            x = block(x, first_only=block is self.blocks[-1])
-        return self.project(x[:, 0])
-
-    def project(self, token: Tensor) -> Tensor:
-        return functional.normalize(self.projection(self.final_norm(token)).float(), dim=-1)
-
-
-class VisionTower(Trunk):
-    def __init__(self, width: int, depth: int, output_width: int) -> None:
-        super().__init__(257, width, [Block(width, heads=16) for _ in range(depth)], output_width)
-        self.standardise = Standardise(PIXEL_MEAN, PIXEL_DEVIATION)
-        self.patches = Patches(3, width, kernel_size=14, stride=14, bias=False)
-        self.class_token = nn.Parameter(torch.empty(1, 1, width))
-        self.first_norm = nn.LayerNorm(width, EPSILON)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        patches = self.patches(self.standardise(pixels))  # (B, 224, 224, 3) -> (B, 256, D)
-        return self.summarise(self.first_norm(self.with_class_token(self.class_token, patches)))
-
-
-class AudioTower(Trunk):
-    def __init__(self, width: int, depth: int, output_width: int) -> None:
-        blocks = [Block(width, heads=12, extra_key=True) for _ in range(depth)]
-        super().__init__(229, width, blocks, output_width)
-        self.patches = Patches(1, width, kernel_size=16, stride=10, bias=False)
-        self.patch_norm = nn.LayerNorm(width)
-        self.class_token = nn.Parameter(torch.empty(1, 1, width))
-
-    def forward(self, spectrograms: Tensor) -> Tensor:
-        patches = self.patches(spectrograms[:, None])  # (B, 128, 204) -> (B, 228, D)
-        return self.summarise(self.with_class_token(self.class_token, self.patch_norm(patches)))
-
-
-class TextTower(Trunk):
-    def __init__(self, width: int, depth: int, output_width: int) -> None:
-        blocks = [Block(width, heads=16, causal=True) for _ in range(depth)]
-        super().__init__(CONTEXT, width, blocks, output_width)
-        self.embedding = nn.Parameter(torch.empty(49408, width))
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        """Attention is causal, so what follows the end marker (the highest id) cannot reach it."""
-        tokens = tokens[:, :CONTEXT]
-        x = self.embedding[tokens] + self.positions[:, : tokens.shape[1]]  # (B, N) -> (B, N, D)
-        for block in self.blocks:
-            x = block(x)
-        return self.project(x[torch.arange(len(x)), tokens.argmax(dim=1)])
-
-
+CONTEXT, VOCABULARY_SIZE = 77, 49408
 SPECTROGRAM_FRAMES = 204
 SPECTROGRAM_MEAN, SPECTROGRAM_DEVIATION = -4.268, 9.138
 
-TOWERS = {"vision": VisionTower, "audio": AudioTower, "text": TextTower}
-PUBLISHED_KEY = re.compile(r"modality_(\w+)\.(vision|audio|text|depth|thermal|imu)\.(.+)")
+MODALITIES = ("vision", "audio", "text", "depth", "thermal", "imu")
+PUBLISHED_KEY = re.compile(rf"modality_(\w+)\.({'|'.join(MODALITIES)})\.(.+)")
 # The causal mask and the output scales hold nothing that unit vectors need.
 UNUSED_KEYS = {"preprocessors.mask", "postprocessors.1.log_logit_scale"}
-OUR_NAMES = {
+NAMES = {
     "preprocessors.cls_token": "class_token",
     "preprocessors.pos_embedding_helper.pos_embed": "positions",
     "preprocessors.pos_embed": "positions",
@@ -136,23 +74,91 @@ class ImageBind(Extractor[ImageBindSettings]):
         return Tower(Pictures(), picture, partial(self.build, "vision"), cpu_batch=4, gpu_batch=64)
 
     def _tokens(self, text: str) -> NDArray[np.int64]:
-        return clip_tokens(text, self._tokenizer_file)
+        return clip_tokens(text, self._tokenizer_file, CONTEXT)
 
     @cached_property
     def _tokenizer_file(self) -> Path:
-        """The checkpoint has no vocabulary. It uses CLIP's, as X-CLIP does."""
+        """CLIP's vocabulary, from X-CLIP's files, since the checkpoint has none."""
         xclip = XClipSettings()
         return hub_file(xclip.weights, xclip.commit(), "tokenizer.json")
 
     def build(self, modality: str) -> nn.Module:
+        """One modality's network, sized by the checkpoint, behind the step that shapes its input."""
         path, remedy = self.settings.weights_path(), self.settings.remedy
-        state = {
-            k: v for k, v in read_checkpoint(path, remedy).items() if not is_of_another_tower(k, modality)
-        }
+        state = {k: v for k, v in read_checkpoint(path, remedy).items() if _may_belong_to(modality, k)}
+        projection = state.get(f"modality_heads.{modality}.{'proj.1' if modality == 'text' else '2'}.weight")
+        depth = len({match[1] for key in state if (match := re.search(r"\.blocks\.(\d+)", key))})
+        if projection is None or not depth:
+            raise InputError(f"{path} holds no ImageBind {modality} tower. {remedy}")
+        network = self.network(modality, state, depth, projection.shape[1], projection.shape[0])
+        if modality == "audio":
+            return nn.Sequential(nn.Unflatten(1, (1, MEL_BINS)), network)
+        return (
+            nn.Sequential(Standardise(PIXEL_MEAN, PIXEL_DEVIATION), network)
+            if modality == "vision"
+            else network
+        )
+
+    def network(
+        self, modality: str, state: dict[str, Tensor], depth: int, width: int, output: int
+    ) -> nn.Module:
+        network: nn.Module
         with torch.device("meta"):
-            tower = TOWERS[modality](*tower_size(state, modality, path, remedy))
-        load_exactly(tower, _under_our_names(state), path, remedy)
-        return tower
+            heads, is_text, is_audio = (
+                12 if modality == "audio" else 16,
+                modality == "text",
+                modality == "audio",
+            )
+            blocks = [Block(width, heads, causal=is_text, extra_key=is_audio) for _ in range(depth)]
+            if is_text:
+                network = TextTransformer(blocks, CONTEXT, output, VOCABULARY_SIZE)
+            elif is_audio:  # (B, 1, 128, 204) gives 228 patches
+                network = PatchTransformer(blocks, 229, output, Patches(1, width, 16, stride=10, bias=False))
+            else:  # (B, 3, 224, 224) gives 256
+                network = PatchTransformer(blocks, 257, output, Patches(3, width, 14, stride=14, bias=False))
+        load_exactly(network, _translate(state), self.settings.weights_path(), self.settings.remedy)
+        return network
+
+
+class ImageBindReference(ImageBind):
+    """ImageBind through its makers' package, in float32, to check the fast path against."""
+
+    libraries = ("imagebind", "imagebind-unofficial")
+
+    def network(
+        self, modality: str, state: dict[str, Tensor], depth: int, width: int, output: int
+    ) -> nn.Module:
+        sizes = {f"{other}_num_blocks": 0 for other in MODALITIES}
+        sizes |= {f"{modality}_embed_dim": width, f"{modality}_num_blocks": depth}
+        model = import_models().ImageBindModel(out_embed_dim=output, text_num_heads=16, **sizes)
+        for part in model.children():
+            for other in set(part) - {modality}:
+                del part[other]
+        load_exactly(model, state, self.settings.weights_path(), self.settings.remedy)
+        return OneModality(model, modality)
+
+
+class OneModality(nn.Module):
+    def __init__(self, model: nn.Module, modality: str) -> None:
+        super().__init__()
+        self.model, self.modality = model, modality
+
+    def forward(self, batch: Tensor) -> Tensor:
+        if self.modality == "text":
+            batch = functional.pad(batch, (0, CONTEXT - batch.shape[1]))
+        return functional.normalize(self.model({self.modality: batch})[self.modality], dim=-1)
+
+
+def import_models() -> Any:
+    """Import the package's models without its loaders, which fail beside a current PyTorch."""
+    sys.modules.setdefault("imagebind.data", ModuleType("imagebind.data"))
+    try:
+        from imagebind.models import imagebind_model
+    except ImportError as error:
+        raise InputError(
+            f"imagebind-reference lacks {error.name}; run `momentgraph setup imagebind`"
+        ) from None
+    return imagebind_model
 
 
 def picture(frames: list[Image.Image]) -> NDArray[np.uint8]:
@@ -171,27 +177,18 @@ def spectrogram(samples: NDArray[np.float32]) -> NDArray[np.float32]:
     return (padded - SPECTROGRAM_MEAN) / SPECTROGRAM_DEVIATION
 
 
-def is_of_another_tower(key: str, modality: str) -> bool:
-    """A key of no tower at all stays, so that it is refused."""
+def _may_belong_to(modality: str, key: str) -> bool:
+    """Whether a key is of no other tower. One of no tower at all stays, so that it is refused."""
     match = PUBLISHED_KEY.fullmatch(key)
-    return match is not None and match[2] != modality
+    return match is None or match[2] == modality
 
 
-def tower_size(state: dict[str, Tensor], modality: str, path: Path, remedy: str) -> tuple[int, int, int]:
-    """Width, depth and output width."""
-    projection = state.get(f"modality_heads.{modality}.{'proj.1' if modality == 'text' else '2'}.weight")
-    if projection is None:
-        raise InputError(f"{path} holds no ImageBind {modality} tower. {remedy}")
-    depth = len({match[1] for key in state if (match := re.search(r"\.blocks\.(\d+)", key))})
-    return projection.shape[1], depth, projection.shape[0]
-
-
-def _under_our_names(published: dict[str, Tensor]) -> dict[str, Tensor]:
-    state = {}
-    for key, value in published.items():
-        if (name := PUBLISHED_KEY.sub(r"\1.\3", key)) not in UNUSED_KEYS:
-            for theirs, ours in OUR_NAMES.items():
-                name = name.replace(theirs, ours)
-            # A still image fills both frames of the 2 x 14 x 14 kernel, so their sum is a 2-D kernel.
-            state[name] = value.sum(dim=2) if value.ndim == 5 else value
+def _translate(published: dict[str, Tensor]) -> dict[str, Tensor]:
+    state = {PUBLISHED_KEY.sub(r"\1.\3", key): value for key, value in published.items()}
+    state = rename_keys({key: value for key, value in state.items() if key not in UNUSED_KEYS}, NAMES)
+    for key, value in state.items():
+        if value.ndim == 5:  # a still image fills both frames of the 2 x 14 x 14 kernel, so they add up
+            state[key] = value.sum(dim=2)
+        elif value.ndim == 3 and key in ("positions", "class_token"):
+            state[key] = value.squeeze(0, 1)
     return state

@@ -11,13 +11,13 @@ from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.bound_audio import BoundAudio, fit_map
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ModelSource
-from momentgraph.features.extraction import Extraction
+from momentgraph.features.extraction import Extraction, ExtractionReport
 from momentgraph.features.runner import prepared_rows
 from momentgraph.media.source import Source
 from momentgraph.utils.distributed import open_pool
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
 from momentgraph.utils.files import atomic
-from momentgraph.utils.progress import console, track
+from momentgraph.utils.progress import console
 
 
 def bind_pool(
@@ -29,17 +29,15 @@ def bind_pool(
     if shared := [f"{file} is {taken[content]}" for file, content in contents.items() if content in taken]:
         raise InputError(bullet_list(f"The pool {pool} must share no clip with the data set, but:", shared))
     clips = {file: Source(pool / file) for file in contents}
+    tower, sounds, targets, report = BoundAudio(settings).tower("audio"), [], [], ExtractionReport()
+    failed = report.failed
     with open_pool() as workers:
-        pictures = Extraction(partner, "visual", workers)
-        failed = pictures.encode(clips).failed
-    usable = {file: path for file, path in clips.items() if file not in failed}
-    tower, sounds, targets = BoundAudio(settings).tower("audio"), [], []
-    for file, stream in track(pictures.streams(usable), "listening to the pool", len(usable)):
-        try:
-            sounds += [row for _, row in prepared_rows(clips[file], tower, settings.step_seconds)]
-            targets.append(stream.values)
-        except MediaError as error:
-            failed[file] = str(error)
+        for file, stream in Extraction(partner, "visual", workers).streams(clips, report):
+            try:
+                sounds += [row for _, row in prepared_rows(clips[file], tower, settings.step_seconds)]
+                targets.append(stream.values)
+            except MediaError as error:
+                failed[file] = str(error)
     if failed:
         console.print(bullet_list("Left out of the pool:", [f"{file} {why}" for file, why in failed.items()]))
     if not targets:

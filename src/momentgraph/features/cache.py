@@ -1,39 +1,21 @@
 """The cache of encoded videos and texts, and listing and pruning the cache folder."""
 
+import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from rich.filesize import decimal
 from safetensors.numpy import load, save
 
 from momentgraph.utils.files import PARTIAL, cache_folder, read_entry, write_entry
 
 ABOUT = "about"  # names the encoder for `momentgraph cache`; its date is that of the last use
-
-
-class Cache:
-    """Named arrays by content hash, for one encoder."""
-
-    def __init__(self, encoder_key: str, about: str) -> None:
-        self.folder = cache_folder() / "features" / encoder_key[:32]
-        with suppress(OSError):  # a cache on a full disk can still be read
-            write_entry(self.folder / ABOUT, about.encode())
-
-    def get(self, content: str) -> dict[str, NDArray] | None:
-        """None if the entry is absent or damaged."""
-        payload = read_entry(self.folder / f"{content[:2]}/{content}")
-        return None if payload is None else dict(sorted(load(payload).items()))
-
-    def put(self, content: str, arrays: Mapping[str, NDArray]) -> None:
-        packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-        write_entry(self.folder / f"{content[:2]}/{content}", save(packed))
-
-
 DAY_SECONDS = 86_400
 # The folder may be one that holds other things too, so only names that we give are touched.
 OWN_NAME = re.compile(r"[0-9a-f]{32,64}(\.\w+)?")
@@ -41,9 +23,31 @@ LOOSE_ENTRIES = {"training": "training states", "hashes": "file hashes", "precis
 DOWNLOADS = ("weights", "downloads", "spacy", "allennlp", "detectron2")
 
 
+class Cache:
+    """Named arrays by content hash, for one encoder."""
+
+    def __init__(self, encoder_key: str, about: str) -> None:
+        self.folder = cache_folder() / "features" / encoder_key[:32]
+        write_entry(self.folder / ABOUT, about.encode())
+
+    def __contains__(self, content: str) -> bool:
+        return os.access(self._path(content), os.R_OK)
+
+    def get(self, content: str) -> dict[str, NDArray] | None:
+        """An entry's arrays, or None if it is absent or damaged."""
+        payload = read_entry(self._path(content))
+        return None if payload is None else dict(sorted(load(payload).items()))
+
+    def put(self, content: str, arrays: Mapping[str, NDArray]) -> None:
+        write_entry(self._path(content), save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
+
+    def _path(self, content: str) -> Path:
+        return self.folder / content[:2] / content
+
+
 @dataclass(frozen=True)
 class Part:
-    """What is listed on one line, and removed as one."""
+    """Files of the cache folder that are listed on one line, and removed together."""
 
     holds: str
     paths: list[Path]
@@ -74,19 +78,22 @@ def leftovers() -> Part:
     return _measure("leftovers of killed runs", [part.paths[0] for part in found if part.idle_days >= 1])
 
 
+def listing(heading: str, parts: list[Part], *, is_dated: bool = True) -> str:
+    lines = [f"{heading}: {decimal(sum(part.bytes for part in parts))}"]
+    for part in parts:
+        idle = f"   idle for {part.idle_days:.0f} days" if is_dated else ""
+        lines.append(f"  {part.holds:<28}{part.files:>9,} files {decimal(part.bytes):>10}{idle}")
+    return "\n".join(lines)
+
+
 def _own(name: str) -> list[Path]:
     return sorted(path for path in (cache_folder() / name).glob("*") if OWN_NAME.fullmatch(path.name))
 
 
 def _measure(holds: str, paths: list[Path]) -> Part:
     files, size, latest = 0, 0, 0.0
-    for file in _files(paths):
+    for file in (file for path in paths for file in (path, *path.rglob("*")) if not file.is_dir()):
         with suppress(FileNotFoundError):  # another run has just renamed it
             status = file.lstat()
             files, size, latest = files + 1, size + status.st_size, max(latest, status.st_mtime)
     return Part(holds, paths, files, size, max(time.time() - latest, 0) / DAY_SECONDS)
-
-
-def _files(paths: list[Path]) -> Iterator[Path]:
-    for path in paths:
-        yield from (file for file in path.rglob("*") if not file.is_dir()) if path.is_dir() else [path]

@@ -26,7 +26,7 @@ class Comparison:
 def compare_features(
     ours: Path, other: Path, role: str, videos: Sequence[str] = (), key: str | None = None
 ) -> Iterator[Comparison]:
-    """A store against another, or against a published archive, whose rows are spread as an import's are."""
+    """Compare a store with another, or with a published archive, whose rows are timed as an import's are."""
     store = _store(ours, role)
     is_store = (other / INDEX).exists() or (other / role / INDEX).exists()
     source = _store(other, role) if is_store else Archive(other, key)
@@ -50,8 +50,10 @@ def compare_features(
 
 
 def _store(folder: Path, role: str) -> StreamStore:
-    if role not in (stores := {str(name): store for name, store in Features(folder).stores.items()}):
+    if role not in (stores := Features(folder).stores):
         raise InputError(f"{folder} holds no {role} features, only {', '.join(stores)}")
+    if stores[role].index.vocabulary:
+        raise InputError(f"{folder}'s {role} are labels, not vectors")
     return stores[role]
 
 

@@ -17,8 +17,7 @@ from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
 from momentgraph.features.importing import is_table, open_archive
 from momentgraph.features.runner import Runner
-from momentgraph.features.stream import Stream
-from momentgraph.features.text import similarity_labeller
+from momentgraph.features.text import find_labeller
 from momentgraph.media.source import Source
 from momentgraph.utils.errors import MediaError
 
@@ -97,9 +96,7 @@ class _Trial:
                 None if width == vectors.shape[1] else f"is {vectors.shape[1]} wide, but its text is {width}"
             )
         if self.role in LABEL_ROLES:
-            labeller = self.encoder.extractor.labeller(self.role) or similarity_labeller(
-                self.settings, self.role
-            )
+            labeller = find_labeller(self.encoder)
             scores = labeller.score(vectors)
             if scores.shape != (len(vectors), len(labeller.vocabulary)) or not scores.min() >= 0:
                 return f"gives {scores.shape} scores for {len(labeller.vocabulary)} labels, or some below 0"
@@ -121,7 +118,7 @@ class _Trial:
 
     def times(self) -> str | None:
         plain, changed = (result for _, result in Runner(self.encoder).encode(self.clips))
-        if not isinstance(plain, Stream) or not isinstance(changed, Stream):
+        if isinstance(plain, MediaError) or isinstance(changed, MediaError):
             return f"a generated clip {plain if isinstance(plain, MediaError) else changed}"
         moved = np.flatnonzero((plain.values != changed.values).any(axis=1)).tolist()
         if moved != [CHANGED_ROW]:
@@ -130,7 +127,7 @@ class _Trial:
 
 
 def _write_clip(path: Path, step_seconds: float, *, changed: bool) -> Source:
-    """Lossless noise. The changed clip shows and sounds other noise in the middle of one row."""
+    """Write a clip of lossless noise. The changed one has other noise in the middle of one row."""
 
     def is_changed(times: NDArray) -> NDArray:
         return changed & (np.abs(times / step_seconds - CHANGED_ROW - 0.5) < 0.3)
@@ -154,7 +151,7 @@ def _write_clip(path: Path, step_seconds: float, *, changed: bool) -> Source:
 
 
 def _archive_fault(settings: ImportedSettings) -> str | None:
-    """An archive has no batches and no randomness, so only its rows can be wrong."""
+    """What is wrong with an archive's rows. It has no batches and no randomness to check."""
     settings.weights_id()
     if is_table(settings.paths[0]):
         return None if open_archive(settings, "objects")[1] else "holds no detections"

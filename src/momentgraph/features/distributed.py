@@ -1,6 +1,6 @@
-"""Encoding videos on a pool's workers. Their streams come back, so they need not share the cache."""
+"""Encoding videos on a pool's workers. Their streams come back, so they need not see the cache."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,15 +15,15 @@ from momentgraph.utils.errors import InputError
 from momentgraph.utils.fingerprints import code_hashes
 from momentgraph.utils.hashing import digest
 
-# A share keeps a device busy for a while, and is all that a dead worker's successor does again.
-SHARE_VIDEOS, SHARE_BYTES = 128, 2**29
-SHARES_PER_WORKER = 4
+# A job keeps a device busy for a while, and is all that a dead worker's successor does again.
+JOB_VIDEOS, JOB_BYTES = 128, 2**29
+JOBS_PER_WORKER = 4
 
-_loaded: dict[str, Runner] = {}  # on a worker: the one encoder that it holds between shares
+_loaded: dict[str, Runner] = {}  # on a worker: the one encoder that it holds between jobs
 
 
 @dataclass(frozen=True)
-class Share:
+class Job:
     settings: ModelSource
     role: Role
     code: dict[str, str]
@@ -35,19 +35,19 @@ class Share:
 
 
 class DistributedRunner:
-    """Does what `Runner` does, in any order."""
+    """Encodes videos as `Runner` does, but on workers and in any order."""
 
     def __init__(self, settings: ModelSource, role: Role, pool: Pool) -> None:
-        self.blank, self.pool = Share(settings, role, _code(settings)), pool
+        self.blank, self.pool = Job(settings, role, _code(settings)), pool
 
     @cached_property
     def key(self) -> str:
-        """The workers' own, since it is their hardware and libraries that decide the bits."""
-        [(_, (key, _))] = self.pool.map(_encode_share, [self.blank])
+        """The workers' cache key, since it is their hardware and libraries that decide the bits."""
+        [(_, (key, _))] = self.pool.map(_encode_job, [self.blank])
         return key
 
-    def encode(self, sources: Collection[Source]) -> Iterator[Encoded]:
-        for _, (key, results) in self.pool.map(_encode_share, self._shares(sources)):
+    def encode(self, sources: Collection[Source]) -> Generator[Encoded]:
+        for _, (key, results) in self.pool.map(_encode_job, self._jobs(sources)):
             if key != self.key:
                 raise InputError(
                     "the workers differ in device, libraries or MOMENTGRAPH_BATCH, so a video's features "
@@ -55,29 +55,29 @@ class DistributedRunner:
                 )
             yield from results
 
-    def _shares(self, sources: Collection[Source]) -> Iterator[Share]:
-        most = min(SHARE_VIDEOS, len(sources) // (SHARES_PER_WORKER * self.pool.size))
-        share, sizes = [], {}
+    def _jobs(self, sources: Collection[Source]) -> Iterator[Job]:
+        most = min(JOB_VIDEOS, len(sources) // (JOBS_PER_WORKER * self.pool.size))
+        job, sizes = [], {}
         for count, source in enumerate(sources, 1):
-            share.append(source)
+            job.append(source)
             with suppress(OSError):  # the decoder will say why
                 sizes[source.path] = source.path.stat().st_size
-            if len(share) >= most or sum(sizes.values()) >= SHARE_BYTES or count == len(sources):
-                yield replace(self.blank, sources=tuple(share), present=tuple(sizes))
-                share, sizes = [], {}
+            if len(job) >= most or sum(sizes.values()) >= JOB_BYTES or count == len(sources):
+                yield replace(self.blank, sources=tuple(job), present=tuple(sizes))
+                job, sizes = [], {}
 
 
 def _code(settings: ModelSource) -> dict[str, str]:
     return code_hashes(Runner.__module__, settings.implementation)
 
 
-def _encode_share(share: Share) -> tuple[str, list[Encoded]]:
-    if _code(share.settings) != share.code:
+def _encode_job(job: Job) -> tuple[str, list[Encoded]]:
+    if _code(job.settings) != job.code:
         raise InputError("a worker runs other code than this command; install the same, and restart it")
-    if unseen := [path for path in share.present if not path.exists()]:
+    if unseen := [path for path in job.present if not path.exists()]:
         raise InputError(f"a worker does not see {unseen[0]}; the cluster needs a shared file system")
-    name = digest([share.settings.identity(share.role), share.settings.precision, share.role])
+    name = digest([job.settings.identity(job.role), job.settings.precision, job.role])
     if name not in _loaded:
         _loaded.clear()
-        _loaded[name] = Runner(Encoder(share.settings, share.role))
-    return _loaded[name].key, list(_loaded[name].encode(share.sources))
+        _loaded[name] = Runner(Encoder(job.settings, job.role))
+    return _loaded[name].key, list(_loaded[name].encode(job.sources))

@@ -1,33 +1,36 @@
 """From video files to a feature store, encoding only what the cache lacks."""
 
+import heapq
 import time
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import ChainMap, deque
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
-from momentgraph.extractors.base import Labeller
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.cache import Cache
 from momentgraph.features.distributed import DistributedRunner
-from momentgraph.features.runner import Runner
-from momentgraph.features.store import check_replaceable, write_store
+from momentgraph.features.runner import Runner, row_times
+from momentgraph.features.store import Origin, StreamStore, write_store
 from momentgraph.features.stream import Stream, best_labels
-from momentgraph.features.text import similarity_labeller
-from momentgraph.media.container import probe
+from momentgraph.features.text import find_labeller
 from momentgraph.media.source import Source
 from momentgraph.utils.distributed import Pool
-from momentgraph.utils.errors import InputError, MediaError, UnreachableError
-from momentgraph.utils.intervals import time_grid
+from momentgraph.utils.errors import MediaError, UnreachableError
+from momentgraph.utils.fingerprints import code_hashes
 from momentgraph.utils.progress import console, counter, track
 
 
-@dataclass(frozen=True)
+@dataclass
 class ExtractionReport:
-    encoded: int
-    reused: int
-    failed: dict[str, str]
-    unreachable: list[str]  # those of the failed videos that another attempt may read
+    encoded: int = 0
+    reused: int = 0
+    failed: dict[str, str] = field(default_factory=dict)
+    unreachable: list[str] = field(default_factory=list)  # the failed videos that another attempt may read
     waiting_share: float = 0.0  # of the time in which this process's encoder had no decoded rows
 
 
@@ -35,72 +38,112 @@ class Extraction:
     """One extractor in one role. The visual, actions and objects roles of a tower share its cache."""
 
     def __init__(self, settings: ModelSource, role: Role, pool: Pool | None = None) -> None:
-        self.settings, self.role = settings, role
+        self.settings, self.role, self.title = settings, role, f"{settings.name} {role}"
         self.encoder = Encoder(settings, role)
         self.local = Runner(self.encoder)
         self.runner = DistributedRunner(settings, role, pool) if pool else self.local
         self.cache = Cache(self.runner.key, f"{settings.name} {'sound' if role == 'audio' else 'pictures'}")
-        self.labeller: Labeller | None = None
-        if role in LABEL_ROLES:
-            self.labeller = self.encoder.extractor.labeller(role) or similarity_labeller(settings, role)
+        self.labeller = find_labeller(self.encoder) if role in LABEL_ROLES else None
+
+    @property
+    def plugin_code(self) -> dict[str, str]:
+        """The hashes of a plug-in's own modules. A built-in has its `recipe` number instead."""
+        hashes = code_hashes(self.settings.implementation)
+        return {module: value for module, value in hashes.items() if not module.startswith("momentgraph.")}
+
+    def streams(
+        self, videos: Mapping[str, Source], report: ExtractionReport | None = None
+    ) -> Generator[tuple[str, Stream]]:
+        """Each readable video's stream, in id order. The others are listed in `report`."""
+        report, started, self.local.waited_seconds = report or ExtractionReport(), time.perf_counter(), 0.0
+        contents = {video: videos[video].content() for video in sorted(videos)}
+        absent = {content: videos[video] for video, content in contents.items() if content not in self.cache}
+        held: dict[str, Stream | MediaError] = {}
+        with closing(self._encode(absent.copy(), report)) as arrivals:
+            for video, content in track(contents.items(), self.title):
+                while content in absent:  # workers answer in any order
+                    arrived, result = next(arrivals)
+                    del absent[arrived]
+                    if arrived == content or arrived not in self.cache:
+                        held[arrived] = result
+                result = held.pop(content, None) or self._fetch(content, videos[video], report)
+                if isinstance(result, MediaError):
+                    report.failed[video] = str(result)
+                    report.unreachable += [video] if isinstance(result, UnreachableError) else []
+                elif self.labeller:
+                    yield video, best_labels(result.times, self.labeller.score(result.values))
+                else:
+                    yield video, result
+        report.reused += len(videos) - len(report.failed) - report.encoded
+        report.waiting_share = self.local.waited_seconds / (time.perf_counter() - started)
 
     def encode(self, videos: Mapping[str, Source]) -> ExtractionReport:
-        """Fill the cache. Files with the same content are encoded once."""
-        contents = {video: videos[video].content() for video in sorted(videos)}
-        files = {content: videos[video] for video, content in contents.items()}
-        absent = {source: content for content, source in files.items() if self.cache.get(content) is None}
-        reasons, started, self.local.waited_seconds = {}, time.perf_counter(), 0.0
-        results = track(self.runner.encode(absent), f"{self.settings.name} {self.role}", len(absent))
-        for source, result in results if absent else ():
-            if source.content() != absent[source]:  # as when a download or a copy is still going on
-                result = UnreachableError("changed while it was read")
-            if isinstance(result, MediaError):
-                reasons[absent[source]] = result
-            else:
-                self.cache.put(absent[source], result.arrays())
-        failed = {video: str(reasons[content]) for video, content in contents.items() if content in reasons}
-        waiting = self.local.waited_seconds / (time.perf_counter() - started) if absent else 0.0
-        encoded = len(absent) - len(reasons)
-        unreachable = [video for video in failed if isinstance(reasons[contents[video]], UnreachableError)]
-        return ExtractionReport(encoded, len(videos) - len(failed) - encoded, failed, unreachable, waiting)
-
-    def streams(self, videos: Mapping[str, Source]) -> Iterator[tuple[str, Stream]]:
-        """Encoded videos from the cache, in id order."""
-        for video in sorted(videos):
-            if (entry := self.cache.get(videos[video].content())) is None:
-                raise InputError(
-                    f"{videos[video].path} or its cache entry changed during the run; run it again"
-                )
-            stream = Stream(**entry)
-            yield (
-                video,
-                best_labels(stream.times, self.labeller.score(stream.values)) if self.labeller else stream,
-            )
+        """Fill the cache."""
+        deque(self.streams(videos, report := ExtractionReport()), maxlen=0)
+        return report
 
     def stream(self, source: Source) -> Stream:
-        """One video, from the cache if it is there."""
-        if self.cache.get(source.content()) is None:
-            rows = len(time_grid(probe(source.path).duration_seconds, self.settings.step_seconds))
-            with counter(f"{self.settings.name} {self.role}", rows) as self.local.on_rows:
-                for reason in self.encode({"": source}).failed.values():
-                    raise MediaError(reason)
-        return dict(self.streams({"": source}))[""]
+        """One video's stream, under a bar that counts its rows."""
+        rows = 1 if source.content() in self.cache else len(row_times(source, self.settings.step_seconds))
+        with counter(self.title, rows) as self.local.on_rows:
+            streams = dict(self.streams({"": source}, report := ExtractionReport()))
+        if report.failed:
+            raise MediaError(report.failed[""])
+        return streams[""]
 
-    def write(self, videos: Mapping[str, Source], folder: Path) -> ExtractionReport:
-        """A video that cannot be read is listed in the store, and does not end the run."""
-        check_replaceable(folder)
-        started = time.perf_counter()
-        outcome = self.encode(videos)
-        usable = {video: path for video, path in videos.items() if video not in outcome.failed}
-        vocabulary = self.labeller.vocabulary if self.labeller else None
-        identity = self.settings.identity(self.role)
-        if usable:
-            write_store(folder, self.role, identity, self.streams(usable), outcome.failed, vocabulary)
-        rate = outcome.encoded / (time.perf_counter() - started)
+    def write(
+        self, videos: Mapping[str, Source], folder: Path, earlier: StreamStore | None = None
+    ) -> ExtractionReport:
+        """Replace the store at `folder` by one of these videos, and of those in `earlier`.
+
+        A video that cannot be read is listed in the store, and does not end the run.
+        """
+        started, kept = time.perf_counter(), earlier or {}
+        new = {video: source for video, source in videos.items() if video not in kept}
+        report = ExtractionReport(reused=len(videos) - len(new))
+        contents = {video: source.content() for video, source in sorted(new.items())}
+        failed = {}
+        if earlier:
+            contents |= earlier.index.origin.contents
+            failed = {video: reason for video, reason in earlier.index.failed.items() if video not in new}
+        with closing(self.streams(new, report)) as encoded:
+            streams = heapq.merge(
+                ((video, kept[video]) for video in sorted(kept)), encoded, key=itemgetter(0)
+            )
+            if first := next(streams, None):
+                write_store(
+                    folder,
+                    self.role,
+                    self.settings.identity(self.role),
+                    chain([first], streams),
+                    ChainMap(report.failed, failed),  # it grows as the streams are read
+                    self.labeller.vocabulary if self.labeller else None,
+                    Origin(contents, self.plugin_code),
+                )
+        rate = report.encoded / (time.perf_counter() - started)
         console.print(
-            f"{self.settings.name} {self.role}: {outcome.encoded} encoded ({rate:.3g} videos/s), "
-            f"{outcome.reused} from the cache, {len(outcome.failed)} failed"
+            f"{self.title}: {report.encoded} encoded ({rate:.3g} videos/s), "
+            f"{report.reused} from the cache, {len(report.failed)} failed"
         )
-        for video, reason in outcome.failed.items():
+        for video, reason in report.failed.items():
             console.print(f"  {videos[video].path} {reason}")
-        return outcome
+        return report
+
+    def _fetch(self, content: str, source: Source, report: ExtractionReport) -> Stream | MediaError:
+        """Read a cache entry, or make it again if it is damaged or has been pruned."""
+        entry = self.cache.get(content)
+        return Stream(**entry) if entry else dict(self._encode({content: source}, report))[content]
+
+    def _encode(
+        self, sources: Mapping[str, Source], report: ExtractionReport
+    ) -> Generator[tuple[str, Stream | MediaError]]:
+        """Encode and cache videos, which are given and returned by content."""
+        contents = {source: content for content, source in sources.items()}
+        with closing(self.runner.encode(contents)) as results:
+            for source, result in results:
+                if source.content() != contents[source]:  # as when a download or a copy is still going on
+                    result = UnreachableError("changed while it was read")
+                if isinstance(result, Stream):
+                    self.cache.put(contents[source], result.arrays())
+                    report.encoded += 1
+                yield contents[source], result

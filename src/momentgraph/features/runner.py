@@ -18,8 +18,8 @@ from momentgraph.extractors.base import Pictures, Sound, Tower
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.common.pixels import scale_short_side
 from momentgraph.features.stream import Stream
-from momentgraph.media.container import probe
 from momentgraph.media.pictures import read_frames, read_stills
+from momentgraph.media.probing import remembered_probe
 from momentgraph.media.sound import read_windows
 from momentgraph.media.source import Source
 from momentgraph.utils.devices import one_numpy_thread
@@ -29,12 +29,20 @@ from momentgraph.utils.hashing import digest
 from momentgraph.utils.intervals import time_grid
 from momentgraph.utils.settings import count_from_environment
 
+Encoded = tuple[Source, Stream | MediaError]
+
+PICTURES_AHEAD = 64  # for each decoding thread; this bounds memory, whatever a video's length
+
+
+def row_times(source: Source, step_seconds: float) -> NDArray[np.float64]:
+    return time_grid(source.fixed_seconds or remembered_probe(source.path).duration_seconds, step_seconds)
+
 
 def prepared_rows(
     source: Source, tower: Tower, step_seconds: float, threads: int = 1
 ) -> Iterator[tuple[NDArray, NDArray]]:
     """Each row's (start, end) and its input for the tower. `threads` changes speed and nothing else."""
-    times = time_grid(source.fixed_seconds or probe(source.path).duration_seconds, step_seconds)
+    times = row_times(source, step_seconds)
     rows: Iterator[object]
     match tower.reads:
         case Sound(rate) if source.is_mute:
@@ -44,12 +52,10 @@ def prepared_rows(
         case Pictures(count, short_side):
             # A short last row holds its final frame, rather than playing in slow motion.
             moments = times[:, :1] + (np.arange(count) + 0.5) / count * step_seconds
-            is_folder = source.path.is_dir()
-            frames = (
-                read_stills(source.path, moments.ravel() / times[-1, 1])
-                if is_folder
-                else read_frames(source.path, moments.ravel().tolist(), threads=threads)
-            )
+            if source.path.is_dir():
+                frames = read_stills(source.path, moments.ravel() / times[-1, 1])
+            else:
+                frames = read_frames(source.path, moments.ravel().tolist(), threads=threads)
             if short_side:
                 frames = _scaled(frames, short_side)
             rows = (list(islice(frames, count)) for _ in times)
@@ -58,22 +64,12 @@ def prepared_rows(
 
 
 def _scaled(frames: Iterator[Image.Image], short_side: int) -> Iterator[Image.Image]:
-    """A frame that is held is scaled once."""
+    """Scale frames. One that is held is scaled once."""
     previous = None
     for frame in frames:
         if frame is not previous:
             previous, scaled = frame, scale_short_side(frame, short_side, Image.Resampling.BILINEAR)
         yield scaled
-
-
-Encoded = tuple[Source, Stream | MediaError]
-
-PICTURES_AHEAD = 64  # for each decoding thread; this bounds memory, whatever a video's length
-
-
-def worker_count() -> int:
-    """Decoding threads. The number changes speed and nothing else."""
-    return count_from_environment("MOMENTGRAPH_WORKERS") or min(2 * torch.get_num_threads(), 32)
 
 
 class _Ahead:
@@ -113,13 +109,14 @@ class _Ahead:
         self._thread.join()
 
 
-def _side_by_side(sources: Collection[Source], encoder: Encoder) -> Generator[tuple[Source, _Ahead]]:
+def _decoding(sources: Collection[Source], encoder: Encoder) -> Generator[tuple[Source, _Ahead]]:
     """Keep the next few videos decoding, and hand them over in order."""
     tower, step = encoder.tower, encoder.settings.step_seconds
     room = max(2, PICTURES_AHEAD // getattr(tower.reads, "count", 1))
     threads = max(1, torch.get_num_threads() // max(len(sources), 1))  # cores that no other video takes
     started = ((source, _Ahead(prepared_rows(source, tower, step, threads), room)) for source in sources)
-    running = deque(islice(started, worker_count()))
+    decoders = count_from_environment("MOMENTGRAPH_WORKERS") or min(2 * torch.get_num_threads(), 32)
+    running = deque(islice(started, decoders))
     try:
         while running:
             yield running[0]
@@ -131,18 +128,21 @@ def _side_by_side(sources: Collection[Source], encoder: Encoder) -> Generator[tu
 
 
 @dataclass
-class _Job:
+class _Video:
     source: Source
     times: list[NDArray] = field(default_factory=list)
     vectors: list[NDArray] = field(default_factory=list)  # one for each run of equal rows
     runs: list[int] = field(default_factory=list)  # their lengths
     error: MediaError | None = None
 
-    def new_rows(self, rows: Iterable[tuple[NDArray, NDArray]]) -> Iterator[NDArray]:
-        """A slide or a silence is encoded once. No bit changes, as a row's vector ignores its batch."""
+    def new_rows(
+        self, rows: Iterable[tuple[NDArray, NDArray]], on_rows: Callable[[int], None]
+    ) -> Iterator[NDArray]:
+        """Yield the rows that differ from the one before, so that a slide or a silence is encoded once."""
         previous = None
         try:
             for span, row in rows:
+                on_rows(1)
                 self.times.append(span)
                 if previous is not None and np.array_equal(row, previous):
                     self.runs[-1] += 1
@@ -171,38 +171,33 @@ class Runner:
 
     @property
     def key(self) -> str:
-        """Everything but the video that decides its stream's bits."""
+        """A hash of everything but the video that decides its stream's bits."""
         return digest([self.encoder.key, code_hashes(__name__)])
 
-    def encode(self, sources: Collection[Source]) -> Iterator[Encoded]:
+    def encode(self, sources: Collection[Source]) -> Generator[Encoded]:
         """Each video's stream, or why there is none, in order and as soon as its last row is encoded."""
-        batch: list[tuple[_Job, NDArray]] = []
-        decoded: deque[_Job] = deque()
+        batch: list[tuple[_Video, NDArray]] = []
+        decoded: deque[_Video] = deque()
 
         def flush() -> Iterator[Encoded]:
             if batch:
-                jobs, rows = zip(*batch, strict=True)
-                for job, vector in zip(jobs, self.encoder(rows), strict=True):
-                    job.vectors.append(vector)
+                videos, rows = zip(*batch, strict=True)
+                for video, vector in zip(videos, self.encoder(rows), strict=True):
+                    video.vectors.append(vector)
                 batch.clear()
             while decoded:
-                job = decoded.popleft()
-                yield job.source, job.result()
+                video = decoded.popleft()
+                yield video.source, video.result()
 
-        with one_numpy_thread(), closing(_side_by_side(sources, self.encoder)) as videos:
-            for source, rows in videos:
-                job = _Job(source)
-                for row in job.new_rows(self._counted(rows)):
-                    batch.append((job, row))
+        with one_numpy_thread(), closing(_decoding(sources, self.encoder)) as decoding:
+            for source, rows in decoding:
+                video = _Video(source)
+                for row in video.new_rows(rows, self.on_rows):
+                    batch.append((video, row))
                     if len(batch) == self.encoder.batch_size:
                         yield from flush()
                 self.waited_seconds += rows.waited_seconds
-                decoded.append(job)
+                decoded.append(video)
                 if not batch:
                     yield from flush()
         yield from flush()
-
-    def _counted(self, rows: _Ahead) -> Iterator[tuple[NDArray, NDArray]]:
-        for row in rows:
-            self.on_rows(1)
-            yield row

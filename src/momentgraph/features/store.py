@@ -1,9 +1,9 @@
-"""The feature store: for each role, an index and a few HDF5 shards. docs/formats.md specifies it."""
+"""The feature store: for each stream, an index and a few HDF5 shards. docs/formats.md specifies it."""
 
 import glob
 import io
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import get_args
@@ -26,6 +26,14 @@ CHUNK_BYTES = 2**16  # HDF5's unit of growth
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What a store was made from, as far as it is known."""
+
+    contents: dict[str, str] = field(default_factory=dict)  # each video's checksum
+    plugin_code: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Index:
     format_version: int
     role: Role
@@ -33,18 +41,15 @@ class Index:
     vocabulary: tuple[str, ...] | None
     videos: dict[str, tuple[int, int, int]]  # shard, first row, row after the last
     failed: dict[str, str]  # why each absent video is absent
+    origin: Origin = Origin()
 
 
 def _shard_path(folder: Path, number: int) -> Path:
     return folder / f"shard-{number:04d}.h5"
 
 
-def check_replaceable(folder: Path) -> None:
-    """Writing replaces a folder, so it must hold nothing but an earlier store."""
-    if folder.exists() and not (
-        folder.is_dir() and all(file.name == INDEX or file.match("shard-*.h5") for file in folder.iterdir())
-    ):
-        raise InputError(f"{folder} holds something other than a feature store; choose another folder")
+def has_shards(folder: Path) -> bool:
+    return _shard_path(folder, 0).is_file()
 
 
 def write_store(
@@ -54,9 +59,9 @@ def write_store(
     streams: Iterable[tuple[str, Stream]],
     failed: Mapping[str, str],
     vocabulary: tuple[str, ...] | None = None,
+    origin: Origin = Index.origin,
 ) -> None:
-    """The same streams in the same order give the same bytes."""
-    check_replaceable(folder)
+    """Replace `folder` by a store. The same streams in the same order give the same bytes."""
     for leftover in folder.parent.glob(f".{glob.escape(folder.name)}.*{PARTIAL}"):  # of a killed run
         remove(leftover)
     videos: dict[str, tuple[int, int, int]] = {}
@@ -68,12 +73,13 @@ def write_store(
                     edges = _append(file, list(block.values()))
                     videos |= {video: (number, edges[i], edges[i + 1]) for i, video in enumerate(block)}
             _shard_path(scratch, number).write_bytes(image.getbuffer())
-        index = Index(FORMAT_VERSION, role, identity, vocabulary, videos, dict(sorted(failed.items())))
-        write_json(scratch / INDEX, index)
+        origin = Origin({v: origin.contents[v] for v in videos if v in origin.contents}, origin.plugin_code)
+        failed = dict(sorted(failed.items()))
+        write_json(scratch / INDEX, Index(FORMAT_VERSION, role, identity, vocabulary, videos, failed, origin))
 
 
 def _groups(streams: Iterable[tuple[str, Stream]], limit: int) -> Iterator[Iterator[tuple[str, Stream]]]:
-    """Consecutive runs that end on reaching `limit` bytes. Each must be read before the next."""
+    """Split streams into runs that end on reaching `limit` bytes. Each must be read before the next."""
     rest = iter(streams)
 
     def group(first: tuple[str, Stream]) -> Iterator[tuple[str, Stream]]:
@@ -87,7 +93,7 @@ def _groups(streams: Iterable[tuple[str, Stream]], limit: int) -> Iterator[Itera
 
 
 def _append(file: h5py.File, streams: list[Stream]) -> list[int]:
-    """Returns each stream's first row, and the row after the last."""
+    """Append streams to a shard, and return each one's first row and the row after the last."""
     first = len(file.get("times", ()))
     for name in streams[0].arrays():
         rows = np.concatenate([getattr(stream, name) for stream in streams])
@@ -111,7 +117,7 @@ def _open_shard(path: Path) -> dict[str, h5py.Dataset]:
 
 
 class StreamStore(Mapping[str, Stream]):
-    """One role's streams by video id, read on demand."""
+    """One store's streams by video id, read on demand."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -140,34 +146,42 @@ class StreamStore(Mapping[str, Stream]):
     def width(self) -> int:
         return int(self[next(iter(self))].values.shape[1])
 
+    def files(self) -> set[Path]:
+        shards = {number for number, _, _ in self.index.videos.values()}
+        return {self.folder / INDEX, *(_shard_path(self.folder, number) for number in shards)}
+
+
+def stores_below(parent: Path) -> dict[str, StreamStore]:
+    """The stores in a folder, by their folders' names. Another program's index.json makes none."""
+    folders = sorted(index.parent for index in parent.glob(f"[!.]*/{INDEX}"))
+    return {f.name: StreamStore(f) for f in folders if f.name in get_args(Role) or has_shards(f)}
+
 
 class Features(Mapping[str, dict[str, NDArray]]):
-    """Every role in a folder, by video id."""
+    """The arrays of every store in a folder, by video id. A store that is opened alone goes by its role."""
 
     def __init__(self, folder: Path) -> None:
-        folders = [
-            path for path in (folder, *(folder / role for role in get_args(Role))) if (path / INDEX).is_file()
-        ]
-        if not folders:
-            raise InputError(
-                f"{folder} is not a feature store: there is no {INDEX} in it or in a role's folder"
-            )
-        self.stores = {store.index.role: store for store in map(StreamStore, folders)}
+        self.stores = stores_below(folder)
+        if (folder / INDEX).is_file() and (has_shards(folder) or not self.stores):
+            store = StreamStore(folder)
+            self.stores.setdefault(store.index.role, store)
+        if not self.stores:
+            raise InputError(f"{folder} is not a feature store: there is no {INDEX} in it or in its folders")
         self._videos = sorted(set().union(*self.stores.values()))
 
     def __getitem__(self, video: str) -> dict[str, NDArray]:
         arrays: dict[str, NDArray] = {}
-        for role, store in self.stores.items():
+        for name, store in self.stores.items():
             if video not in store:
                 continue
             stream = store[video]
             if not np.array_equal(arrays.setdefault("times", stream.times), stream.times):
-                arrays[f"{role}_times"] = stream.times
+                arrays[f"{name}_times"] = stream.times
             if stream.labels is None:
-                arrays[role] = stream.values
+                arrays[name] = stream.values
             else:
-                arrays[role] = np.array(store.index.vocabulary)[stream.labels]
-                arrays[f"{role}_scores"] = stream.values
+                arrays[name] = np.array(store.index.vocabulary)[stream.labels]
+                arrays[f"{name}_scores"] = stream.values
         if not arrays:
             raise KeyError(video)
         return arrays

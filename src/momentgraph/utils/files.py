@@ -7,7 +7,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -17,13 +17,14 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from momentgraph.utils.errors import InputError
+from momentgraph.utils.progress import console
 
 Record = TypeVar("Record")
 PARTIAL = ".partial"  # ends the name of whatever is still being written
 
 
 def cache_folder() -> Path:
-    """Work that outlives a stage's outputs. It lies outside the workspace, so experiments share it."""
+    """The cache folder. It lies outside the workspace, so experiments share it."""
     return _cache_folder(os.environ.get("MOMENTGRAPH_CACHE"))
 
 
@@ -58,7 +59,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    """A file or a folder, which another process may be removing too."""
+    """Remove a file or a folder, which another process may be removing too."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:
@@ -94,7 +95,7 @@ def read_versioned(path: Path, kind: type[Record], newest: int, format_name: str
 
 
 def _checksum(name: str, payload: bytes | memoryview) -> bytes:
-    """It also covers the name that the payload is kept under."""
+    """CRC-32 of a payload and of the name that it is kept under."""
     return b"%08x" % zlib.crc32(payload, zlib.crc32(name.encode()))
 
 
@@ -103,12 +104,27 @@ def seal(name: str, payload: bytes) -> bytes:
 
 
 def unseal(name: str, sealed: bytes) -> bytes | None:
-    """None where it is cut short, changed, or another name's."""
+    """The payload that `seal` was given, or None if it is cut short, changed, or another name's."""
     return payload if _checksum(name, payload := sealed[:-8]) == sealed[-8:] else None
 
 
+@contextmanager
+def writing_cache() -> Iterator[None]:
+    """Go on after a failed write. The cache only saves time, so it may be read-only or full."""
+    try:
+        yield
+    except OSError:
+        _note_unwritable(cache_folder())
+
+
+@cache
+def _note_unwritable(folder: Path) -> None:
+    console.print(f"The cache folder {folder} cannot be written to, so this run's work is not kept there.")
+
+
 def write_entry(path: Path, payload: bytes | memoryview) -> None:
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    """Keep bytes in the cache with a checksum, if the cache can be written to."""
+    with writing_cache(), atomic(path) as scratch, scratch.open("wb") as file:
         file.writelines([payload, _checksum(path.name, payload)])
 
 

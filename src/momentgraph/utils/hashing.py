@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
-from momentgraph.utils.files import cache_folder, seal, unseal
+from momentgraph.utils.files import cache_folder, seal, unseal, writing_cache
 
 
 def digest(value: object) -> str:
@@ -23,7 +23,7 @@ def file_sha256(path: Path) -> str:
 
 
 def content_sha256(path: Path) -> str:
-    """The same for a file. For a folder, a hash of the names and contents of its visible files."""
+    """SHA-256 of a file, or of the names and contents of a folder's visible files."""
     if not path.is_dir():
         return file_sha256(path)
     files = sorted(file for file in path.rglob("[!.]*") if file.is_file())
@@ -38,21 +38,26 @@ def remembered(fact: str, path: Path, compute: Callable[[], str], parts: Sequenc
     """
     # The change time also moves when a copy keeps the size and restores the modification time.
     statuses = ((file.name, file.stat()) for file in parts or [path])
-    state = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
+    try:
+        state = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
+    except OSError:
+        return compute()  # which reports the missing file in its own way
     key = hashlib.sha256(ascii([fact, state]).encode()).hexdigest()[:32]
     log, known = _log(cache_folder(), os.path.split(os.path.abspath(path))[0])  # noqa: PTH100
     if key not in known:
         known[key] = compute()
-        log.parent.mkdir(parents=True, exist_ok=True)
-        with log.open("ab") as file:  # the line break comes first, to close a line that a kill left open
-            file.write(b"\n" + seal(log.name, f"{key} {known[key]}".encode()))
+        with writing_cache():
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("ab") as file:  # the line break comes first, to close a line that a kill left open
+                file.write(b"\n" + seal(log.name, f"{key} {known[key]}".encode()))
     return known[key]
 
 
 @lru_cache(maxsize=4096)
 def _log(cache: Path, folder: str) -> tuple[Path, dict[str, str]]:
     log = cache / "hashes" / hashlib.sha256(os.fsencode(folder)).hexdigest()
-    lines = (unseal(log.name, line) for line in (log.read_bytes() if log.exists() else b"").split(b"\n"))
+    text = log.read_bytes() if os.access(log, os.R_OK) else b""
+    lines = (unseal(log.name, line) for line in text.split(b"\n"))
     return log, {line[:32].decode(): line[33:].decode() for line in lines if line}
 
 

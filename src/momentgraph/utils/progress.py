@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from operator import length_hint
 from typing import TypeVar
 
 from rich.console import Console
@@ -14,20 +16,17 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 
 def track(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
-    with _bar(is_wanted=total != 1) as progress:
-        yield from progress.track(items, total=total, description=description)
+    """Yield the items under a progress bar."""
+    with counter(description, length_hint(items) if total is None else total) as advance:
+        for item in items:
+            yield item
+            advance(1)
 
 
 @contextmanager
 def counter(description: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that advances the bar."""
-    with _bar(is_wanted=True) as progress:
-        task = progress.add_task(description, total=total)
-        yield lambda count: progress.advance(task, count)
-
-
-def _bar(*, is_wanted: bool) -> Progress:
+    """Yield a function that advances a bar. A total of 0 is unknown, and one of 1 needs no bar."""
     _, *bar = Progress.get_default_columns()
-    label = TextColumn("{task.description}", markup=False)
-    is_shown = is_wanted and console.is_terminal
-    return Progress(label, *bar, MofNCompleteColumn(), console=console, disable=not is_shown)
+    columns = TextColumn("{task.description}", markup=False), *bar, MofNCompleteColumn()
+    with Progress(*columns, console=console, disable=total == 1 or not console.is_terminal) as progress:
+        yield partial(progress.advance, progress.add_task(description, total=total or None))

@@ -1,5 +1,6 @@
 """Reading PyTorch checkpoints without running their code, and refusing those that do not fit."""
 
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,17 @@ STEP_COUNTER = "num_batches_tracked"
 
 
 def read_checkpoint(path: Path, remedy: str) -> dict[str, Tensor]:
-    """The file is mapped, not read, so that a tower costs only its own weights."""
+    """A checkpoint's tensors. The file is mapped, not read, so that a tower costs only its own weights."""
     limits.check_archive(path, limits.WEIGHTS)
     if (state := load_plain_tensors(path, path.stat().st_size, path)) is None:
         raise InputError(f"{path} is not a checkpoint of plain tensors. {remedy}")
     return state
+
+
+def rename_keys(state: Mapping[str, Tensor], names: Mapping[str, str]) -> dict[str, Tensor]:
+    """Replace parts of a state's keys. Where several parts match, the first in `names` wins."""
+    pattern = re.compile("|".join(map(re.escape, names)))
+    return {pattern.sub(lambda match: names[match[0]], key): value for key, value in state.items()}
 
 
 def load_exactly(network: nn.Module, state: Mapping[str, Tensor], path: Path, remedy: str) -> None:
@@ -75,7 +82,7 @@ def read_tensors(settings: HubSource) -> dict[str, Tensor]:
 
 
 def load_pretrained(class_name: str, settings: HubSource) -> Any:
-    """transformers fills missing weights at random; here they are an error."""
+    """Load a model with transformers. Missing weights, which it would fill at random, are an error."""
     import transformers  # takes seconds, which a run served from the cache need not spend
 
     transformers.logging.set_verbosity_error()

@@ -6,7 +6,7 @@ import pytest
 
 import momentgraph
 from momentgraph.extractors.catalogue import extractor_kind
-from momentgraph.features import distributed as spreading
+from momentgraph.features import distributed
 from momentgraph.features.extraction import Extraction
 from momentgraph.media.source import Source
 from momentgraph.utils.distributed import SETTING, open_pool
@@ -21,8 +21,8 @@ pytestmark = pytest.mark.usefixtures("empty_cache")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """A plug-in and videos that only the working folder leads to."""
-    folder = tmp_path_factory.mktemp("spread")
-    shutil.copy(cheap_plugin.__file__, folder / "spread_plugin.py")
+    folder = tmp_path_factory.mktemp("together")
+    shutil.copy(cheap_plugin.__file__, folder / "worker_plugin.py")
     for seed in range(16):
         noise_clip(folder / "videos" / f"{seed}.mp4", 1 + seed % 5, seed)
     (folder / "videos" / "broken.mp4").write_bytes(b"")
@@ -32,7 +32,7 @@ def folder(tmp_path_factory):
 @pytest.fixture
 def inputs(folder):
     with chdir(folder):
-        settings = extractor_kind("spread_plugin:Cheap")(precision="float32", options={"fuse": "fuse"})
+        settings = extractor_kind("worker_plugin:Cheap")(precision="float32", options={"fuse": "fuse"})
         yield settings, {path.stem: Source(path.relative_to(folder)) for path in folder.glob("videos/*")}
 
 
@@ -46,11 +46,11 @@ def test_two_workers_give_one_process_s_bytes_though_one_is_killed(
     monkeypatch.setenv(SETTING, "cpu,cpu")
     with open_pool() as pool:
         addresses = [pool.client.scheduler.address, *pool.client.nthreads()]
-        spread = Extraction(settings, "visual", pool).write(videos, tmp_path / "spread")
+        together = Extraction(settings, "visual", pool).write(videos, tmp_path / "together")
     assert [address.rpartition(":")[0] for address in addresses] == ["tls://127.0.0.1"] * 3
     assert not (folder / "fuse").exists()
-    assert (spread.encoded, spread.failed) == (16, alone.failed)
-    assert contents(tmp_path / "spread") == contents(tmp_path / "alone")
+    assert (together.encoded, together.failed) == (16, alone.failed)
+    assert contents(tmp_path / "together") == contents(tmp_path / "alone")
 
 
 class InProcess:
@@ -58,30 +58,30 @@ class InProcess:
 
     size = 1
 
-    def __init__(self, before=lambda share: None):
+    def __init__(self, before=lambda job: None):
         self.before = before
 
-    def map(self, work, shares):
-        for share in shares:
-            self.before(share)
-            yield share, work(pickle.loads(pickle.dumps(share)))
+    def map(self, work, jobs):
+        for job in jobs:
+            self.before(job)
+            yield job, work(pickle.loads(pickle.dumps(job)))
 
 
 def test_workers_that_would_give_other_bits_are_refused(inputs, monkeypatch):
-    def smaller_batch(share):
-        if share.sources:
-            spreading._loaded.clear()
+    def smaller_batch(job):
+        if job.sources:
+            distributed._loaded.clear()
             monkeypatch.setenv("MOMENTGRAPH_BATCH", "3")
 
     settings, videos = inputs
     with pytest.raises(InputError, match="workers differ"):
         Extraction(settings, "visual", InProcess(smaller_batch)).encode(videos)
     with pytest.raises(InputError, match="runs other code"):
-        Extraction(settings, "visual", InProcess(lambda share: share.code.clear()))
+        Extraction(settings, "visual", InProcess(lambda job: job.code.clear()))
 
 
 @pytest.mark.parametrize("setting", ["4", "cuda:0;cuda:1", "gpu"])
 def test_a_wrong_setting_is_named(folder, tmp_path, monkeypatch, inputs, setting):
     monkeypatch.setenv(SETTING, setting)
     with pytest.raises(InputError, match=f"MOMENTGRAPH_CLUSTER is '{setting}'; it must be"):
-        momentgraph.extract(["videos"], "spread_plugin:Cheap", tmp_path)
+        momentgraph.extract(["videos"], "worker_plugin:Cheap", tmp_path)
