@@ -21,7 +21,7 @@ from momentgraph.utils.progress import track
 TEXTS_PER_ENTRY = 1024
 SIMILARITY_SCALE = 100  # CLIP's learnt inverse temperature
 BREAKS = (
-    r"(?<=.{12}[.!?:;])\s+(?=\S)|(?<=[\u3002\uff01\uff1f])(?=\S)",  # after a sentence, but not a leading "Dr."
+    r"(?<=.{12}[.!?:;])\s+(?=\S)|(?<=[\u3002\uff01\uff1f])(?=\S)",  # after a sentence, not a leading "Dr."
     r"(?<=\S)\s+(?=\S)",  # between words
     r"(?s)(?<=.)(?=.)",  # anywhere
 )
