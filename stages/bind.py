@@ -6,7 +6,7 @@ from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
-from momentgraph.pipeline.retries import read_stamp, record_attempt
+from momentgraph.pipeline.retries import record_attempt, stamped
 from momentgraph.utils.files import read_json, write_text
 from momentgraph.utils.hashing import digest
 
@@ -19,8 +19,9 @@ def run(plan: Plan) -> None:
 
         before = digest(hash_folder(plan.pool))
         bind_pool(plan.pool, audio, visual, read_json(layout.manifest(plan.name), list[Video]), path)
-        stamped = read_stamp(plan.name, "bind")["pool"] or before  # DVC itself watches a generated pool
-        is_complete = stamped == before == digest(hash_folder(plan.pool))
+        is_complete = (
+            (stamped(plan.name, "bind", "pool") or before) == before == digest(hash_folder(plan.pool))
+        )
     else:
         write_text(path.with_name("about.txt"), "This data set does not use bound-audio.\n")
     record_attempt(plan.name, "bind", is_complete=is_complete)

@@ -8,41 +8,45 @@ from momentgraph.extractors.settings import ModelSource, Role
 from momentgraph.media.source import Source
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
-from momentgraph.pipeline.retries import read_stamp, record_attempt
+from momentgraph.pipeline.retries import record_attempt, stamped
+from momentgraph.utils.distributed import open_pool
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import read_json, write_text
 
 
 def run(plan: Plan, group: str) -> None:
     stage, manifest = f"extract-{group}", read_json(layout.manifest(plan.name), list[Video])
-    stamps = read_stamp(plan.name, stage)["streams"]
-    complete = [_extract(plan, name, manifest, stamps[name]["identity"]) for name in stamps]
+    complete = []  # for each stream, whether all its files were within reach
+    for name in plan.streams_in(group):
+        folder, settings, role = layout.features(plan.name, name), plan.roles[name], plan.role_of(name)
+        if isinstance(settings, ImportedSettings):
+            content = stamped(plan.name, stage, "streams", name, "identity", "weights")
+            complete.append(_import(settings, role, manifest, folder, content))
+        elif isinstance(settings, ModelSource) and plan.videos:
+            sources = {video.id: _source(plan.videos, video, role) for video in manifest}
+            complete.append(_encode(plan.name, settings, role, sources, folder))
     if not complete:
         write_text(layout.FEATURES / plan.name / group / "about.txt", "No selected model reads this.\n")
     record_attempt(plan.name, stage, is_complete=all(complete))
 
 
-def _extract(plan: Plan, name: str, manifest: list[Video], stamped_identity: dict[str, object]) -> bool:
-    """Write one stream's store, and return whether all its files were within reach."""
-    folder, settings, role = layout.features(plan.name, name), plan.roles[name], plan.role_of(name)
-    if isinstance(settings, ImportedSettings):
-        from momentgraph.features.importing import import_features
+def _import(
+    settings: ImportedSettings, role: Role, videos: list[Video], out: Path, content: str | None
+) -> bool:
+    from momentgraph.features.importing import import_features
 
-        is_whole = settings.weights_id() == stamped_identity["weights"]
-        import_features(settings, role, {video.id: video.duration_seconds for video in manifest}, folder)
-        return is_whole and settings.weights_id() == stamped_identity["weights"]
+    was_whole = content is None or content == settings.weights_id()
+    import_features(settings, role, {video.id: video.duration_seconds for video in videos}, out)
+    return was_whole and content in (None, settings.weights_id())
 
+
+def _encode(dataset: str, settings: ModelSource, role: Role, sources: dict[str, Source], out: Path) -> bool:
     from momentgraph.features.extraction import Extraction
-    from momentgraph.utils.distributed import open_pool
 
-    assert isinstance(settings, ModelSource) and plan.videos
-    sources = {video.id: _source(plan.videos, video, role) for video in manifest}
     with open_pool() as pool:
-        outcome = Extraction(settings, role, pool).write(sources, folder)
+        outcome = Extraction(settings, role, pool).write(sources, out)
     if not outcome.encoded + outcome.reused:
-        raise InputError(
-            f"no video of {plan.name} could be encoded; see above and {layout.problems(plan.name)}"
-        )
+        raise InputError(f"no video of {dataset} could be encoded; see above and {layout.problems(dataset)}")
     return not outcome.unreachable
 
 

@@ -12,6 +12,8 @@ FEATURES, TEXT = DATA / "features", DATA / "text"
 PAGE = REPORT / "index.html"
 # dvc.yaml cannot list names that only params.yaml knows, so all streams but the four roles share a folder.
 STREAMS = "streams"
+# `dvc metrics show` sorts its columns, and a capital comes before the test splits' names.
+VALIDATION_KEY = "Validation"
 
 
 def stamp(dataset: str, stage: str) -> Path:
@@ -94,7 +96,7 @@ class Run(NamedTuple):
 
     @property
     def validation(self) -> Path:
-        """The scores on the validation split, in the shape of `metrics`."""
+        """The scores on the validation split, in the shape of `metrics`, under `VALIDATION_KEY`."""
         return self._below(SCORES) / "validation.json"
 
     @property

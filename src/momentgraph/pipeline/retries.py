@@ -6,6 +6,8 @@ A successful attempt stays in the stamp: without it, DVC would restore the outpu
 
 import uuid
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from momentgraph.pipeline import layout
@@ -25,11 +27,13 @@ def next_attempt(dataset: str, stage: str) -> str | None:
     return last.id if last.is_complete else uuid.uuid4().hex
 
 
-def read_stamp(dataset: str, stage: str) -> dict[str, Any]:
-    return read_json(layout.stamp(dataset, stage), dict[str, Any])
+def stamped(dataset: str, stage: str, *keys: str) -> Any:
+    """What a stage's stamp holds below these keys. None if the stage runs without one, outside DVC."""
+    path = layout.stamp(dataset, stage)
+    return reduce(getitem, keys, read_json(path, dict[str, Any])) if path.exists() else None
 
 
 def record_attempt(dataset: str, stage: str, *, is_complete: bool) -> None:
-    write_json(layout.attempt(dataset, stage), Attempt(read_stamp(dataset, stage)["attempt"], is_complete))
+    write_json(layout.attempt(dataset, stage), Attempt(stamped(dataset, stage, "attempt"), is_complete))
     if not is_complete:
         console.print("Some files were out of reach. The next `dvc repro` tries them again.")

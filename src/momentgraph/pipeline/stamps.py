@@ -81,12 +81,12 @@ def _dataset_stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
         yield "blind", _scoring(plan, "blind", *(plan.model(name).implementation for name in BLIND_MODELS))
     for name in plan.model_names:
         model = plan.model(name)
-        code, figures = (model.implementation, type(model).__module__), filter(None, [model.figures])
+        code, figures = model.implementation, filter(None, [model.figures])
         settings = {"model": model.name, "inputs": model.inputs, "settings": model.model_dump(mode="json")}
-        yield f"train-{name}", _code(plan, "train", *code) | settings
+        yield f"train-{name}", _code(plan, "train", code) | settings
         yield (
             f"evaluate-{name}",
-            _scoring(plan, "evaluate", *code, *figures) | {"drawn": plan.drawn_seed(name)},
+            _scoring(plan, "evaluate", code, *figures) | {"drawn": plan.drawn_seed(name)},
         )
 
 
@@ -101,7 +101,7 @@ def _prepare(plan: Plan) -> Stamp:
 def _bind(plan: Plan) -> Stamp:
     if not isinstance(plan.roles["audio"], BoundAudioSettings):
         return {}
-    pool = digest(hash_folder(plan.settings.pool)) if plan.settings.pool else None
+    pool = digest(hash_folder(plan.settings.pool)) if plan.settings.pool else None  # DVC watches the demo's
     settings = {"pool": pool, "audio": plan.roles["audio"].result_settings("audio")}
     return _extractor(plan, "bind", plan.roles["visual"], "visual") | settings
 
