@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
+from momentgraph.language.frames import role_frames, srl_inputs
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Frame
-from momentgraph.language.roles import questions_about, role_frames
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_parser import analyse
 from momentgraph.language.srl_bert import best_paths
@@ -50,13 +50,13 @@ def test_viterbi_finds_the_best_of_all_legal_paths():
 
 def test_tags_become_frames_and_a_bare_auxiliary_gets_none():
     (doc,) = analyse(["A man is picking up the red cup, slowly."])
-    helper, verb = questions_about(doc)
-    answers = {
+    helper, verb = srl_inputs(doc)
+    outputs = {
         helper: ["O", "O", "B-V", *"OOOOOOOO"],
         verb: ["B-ARG0", "I-ARG0", "O", "B-V", "I-V", "B-ARG1", "I-ARG1", "I-ARG1", "O", "I-ARGM-MNR", "O"],
     }
     arguments = ("a", "man"), ("the", "red", "cup"), ("slowly",)
-    assert list(role_frames(doc, answers)) == [Frame(("picking", "up"), arguments)]
+    assert list(role_frames(doc, outputs)) == [Frame(("picking", "up"), arguments)]
 
 
 def test_a_labeller_changes_only_the_frames_and_a_verbless_sentence_keeps_the_trees(archive, capsys):

@@ -57,3 +57,15 @@ def recalls(rank, ious):
 def grounding_scores(predicted, true):
     ious = list(map(nearest_iou, predicted, true))
     return recalls(1, ious) | {"miou": 100 * mean(ious)}
+
+
+def float_iou(first, second):
+    """Of spans in any seconds, in VSLNet's arithmetic: float64, and overlap over hull with no tolerance."""
+    overlap = min(first[1], second[1]) - max(first[0], second[0])
+    return overlap / (max(first[1], second[1]) - min(first[0], second[0])) if overlap > 0 else 0.0
+
+
+def float_scores(predicted, true):
+    ious = list(map(float_iou, predicted, true))
+    hits = {f"r1_{least}": 100 * mean(iou >= least for iou in ious) for least in (0.3, 0.5, 0.7)}
+    return hits | {"miou": 100 * mean(ious)}

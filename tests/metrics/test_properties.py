@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -11,6 +12,7 @@ from momentgraph import score_events, score_grounding
 from momentgraph.metrics.grounding import ranked_ious, score_ranked
 from momentgraph.metrics.paired import paired_difference
 from momentgraph.splits import priors as blind
+from momentgraph.utils.intervals import iou
 from tests.metrics import reference
 
 STRETCHES = st.lists(
@@ -26,6 +28,25 @@ QUERIES = st.lists(st.tuples(ANY_SPAN | st.none(), SPANS), min_size=1, max_size=
 
 def sides(pairs):
     return [first for first, _ in pairs], [second for _, second in pairs]
+
+
+@pytest.mark.parametrize("array", [np.array, torch.tensor])
+@given(st.lists(ANY_SPAN, min_size=1, max_size=4), SPANS)
+def test_iou_broadcasts_over_arrays_and_tensors(array, firsts, seconds):
+    expected = [[float(reference.iou(first, second)) for second in seconds] for first in firsts]
+    np.testing.assert_allclose(iou(array(firsts)[:, None], array(seconds)), expected, atol=1e-7)
+
+
+def test_a_verb_needs_ten_queries_for_an_interval_of_its_own():
+    verbs, spans = ["open"] * 10 + ["close"] * 9 + [None] * 11, [(0, 2)] * 10 + [(4, 6)] * 9 + [(8, 10)] * 11
+    priors = blind.blind_priors(verbs, spans, [10] * 30)
+    assert {
+        name: [prior.guess(verb) for verb in ("open", "close", None)] for name, prior in priors.items()
+    } == {
+        "whole-video": [(0, 1)] * 3,
+        "constant": [(0.8, 1)] * 3,
+        "verb-prior": [(0, 0.2), (0.8, 1), (0.8, 1)],
+    }
 
 
 @given(VIDEOS)
@@ -65,12 +86,12 @@ def test_ranked_scores_equal_their_definitions(queries):
 
 @settings(max_examples=10)
 @given(st.lists(st.tuples(SPANS, st.sampled_from([10, 25])), min_size=1, max_size=3))
-def test_a_blind_intervals_merits_are_its_scores(queries):
+def test_a_blind_intervals_hits_and_ious_are_its_scores(queries):
     true, durations = sides(queries)
-    hits, ious = blind.grid_merits(true * 40, durations * 40)[:, ::37]  # more queries than a chunk holds
-    for interval, hit, iou in zip(blind.interval_grid()[::37], hits, ious, strict=True):
+    hits, ious = blind.grid_scores(true * 40, durations * 40)[:, ::37]  # more queries than a chunk holds
+    for interval, hit, summed in zip(blind.GRID[::37], hits, ious, strict=True):
         scores = score_grounding(np.outer(durations, interval), true)
-        assert np.array([hit, iou]) * 100 / (40 * len(true)) == pytest.approx(
+        assert np.array([hit, summed]) * 100 / (40 * len(true)) == pytest.approx(
             [scores["r1_0.5"], scores["miou"]]
         )
 
@@ -78,8 +99,8 @@ def test_a_blind_intervals_merits_are_its_scores(queries):
 def test_the_best_blind_interval_has_the_most_hits_and_a_tie_is_a_hit():
     # Only the whole video reaches IoU 0.5 with both halves. The first half has the better mean IoU.
     true, durations = [(0, 50), (0, 50), (50, 100)], [100] * 3
-    assert blind.best_constant_interval(true, durations) == (0, 1)
-    assert blind.best_interval(blind.grid_merits(true, durations), "miou") == (0, 0.5)
+    assert blind.blind_priors([None] * 3, true, durations)["constant"].guess(None) == (0, 1)
+    assert blind.best_interval(blind.grid_scores(true, durations), "miou") == (0, 0.5)
 
 
 @settings(max_examples=5)

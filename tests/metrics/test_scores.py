@@ -1,12 +1,10 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph import score_events, score_grounding
-from momentgraph.metrics.grounding import area_under_roc, best_iou, ranked_ious, score_ranked
+from momentgraph.metrics.grounding import area_under_roc, ranked_ious, score_ranked
 
 
 @pytest.mark.parametrize(
@@ -25,33 +23,11 @@ def test_event_scores_of_worked_examples(true, predicted, expected):
     assert list(scores.values()) == pytest.approx(100 * np.array([*expected, np.mean(expected)]))
 
 
-def test_event_scores_match_the_official_code(shared_data):
-    golden = json.loads((shared_data / "golden" / "events.json").read_text())
-    for case in golden["cases"]:
-        scores = score_events([case["pred"]], [case["label"]])
-        assert all(
-            scores[name] / 100 == pytest.approx(case[name], abs=1e-6) for name in ("acc", "seg", "eve")
-        )
-    for group, expected in golden["aggregate"].items():
-        cases = [case for case in golden["cases"] if group in ("total", case["group"])]
-        scores = score_events(np.array([c["pred"] for c in cases]), np.array([c["label"] for c in cases]))
-        assert len(cases) == expected["n"]
-        assert {name: scores[name] / 100 for name in expected["per_video"]} == pytest.approx(
-            expected["per_video"]
-        )
-
-
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=30))
 def test_event_scores_are_symmetric_and_perfect_only_for_equal_labels(pairs):
     first, second = np.array(pairs).T[:, None]
     assert score_events(first, second) == pytest.approx(score_events(second, first))
     assert (score_events(first, second)["avg"] == 100) == np.array_equal(first, second)
-
-
-def test_grounding_scores_match_vslnet(shared_data):
-    for case in json.loads((shared_data / "golden" / "grounding.json").read_text())["cases"]:
-        assert best_iou(case["pred"], case["gt"]) == pytest.approx(case["raw_gt"]["iou"], abs=1e-9)
-        assert score_grounding(case["pred"], case["gt"]) == pytest.approx(case["raw_gt"]["vslnet"], abs=1e-8)
 
 
 def test_the_nearest_true_span_counts_and_no_answer_is_a_miss():

@@ -36,6 +36,7 @@ def data(tmp_path_factory, tiny_imagebind):
             for split, names in SPLITS.items()
             for name in names
         ]
+        rows += ["a,2,1,dog,train", "b,0,3,dog,train", "b,0,3,dog,train", "c,1,9,dog,val"]  # bad rows
         (folder / f"{task}.csv").write_text("\n".join([f"video,start,end,{column},split", *rows]))
     params = {task: {"datasets": [task], "models": [model, WATCHING[task]]} for task, model in RUNS}
     params["datasets"] = {
@@ -66,6 +67,26 @@ def test_a_video_that_cannot_be_scored_is_a_miss_and_every_score_shows_its_cover
     assert page.partition("</section>")[0].count(">2 of 5<") == len(rows)
 
 
+def page_rows(data, task, heading):
+    """The cells of the page's table that has this heading, by each row's first cell."""
+    section = (data / "report/index.html").read_text().partition(f'<section id="{task}">')[2]
+    table = section.partition(heading)[2].partition("</table>")[0]
+    rows = (re.findall(r"<td.*?>(.*?)</td>", row) for row in table.split("<tr")[1:])
+    return {first: rest for first, *rest in rows}
+
+
+def test_the_audits_blind_baselines_miss_unusable_videos_as_the_table_does(data):
+    expected = {name: ["40.0 / 40.0 / 40.0"] for name in ("whole-video", "constant", "verb-prior")}
+    assert page_rows(data, "grounding", "Blind: R@1") == expected
+    assert json.loads((data / "splits/grounding/audit.json").read_text())["blind"] == {}
+
+
+@pytest.mark.parametrize("task", WATCHING)
+def test_the_audit_counts_bad_rows_as_they_were_given(data, task):
+    counts = {split: cells[-3:] for split, cells in page_rows(data, task, "Empty or reversed").items()}
+    assert counts == {"train": ["1", "0", "2"], "val": ["0", "1", "0"], "test": ["0", "0", "0"]}
+
+
 @pytest.mark.parametrize("task", WATCHING)
 def test_every_table_and_the_page_name_each_unusable_video_with_its_reason(data, task):
     reasons = ["missing has no file", "empty.mp4 cannot be decoded: ", "garbled.mp4 cannot be decoded: "]
@@ -73,7 +94,7 @@ def test_every_table_and_the_page_name_each_unusable_video_with_its_reason(data,
         table = (data / "report" / name).read_text()
         assert all(said in table for said in ["Unusable videos, 3 of 8", *reasons])
     section = (data / "report/index.html").read_text().partition(f'<section id="{task}">')[2]
-    problems = re.search(r"Problems in the annotations and videos: 3<.*?</details>", section, re.S)[0]
+    problems = re.search(r"Problems in the annotations and videos: \d<.*?</details>", section, re.S)[0]
     assert all(f"<li>{reason}" in problems for reason in reasons)
     videos = json.loads(re.search(r'"application/json">(.*?)</script>', section)[1])["videos"]
     assert {name for name, video in videos.items() if video["problem"]} == {"missing", "empty", "garbled"}

@@ -12,7 +12,7 @@ from momentgraph.pipeline.plan import find_model
 from momentgraph.report.markup import csv_text, latex, markdown
 from momentgraph.report.published import published_records
 from momentgraph.report.results import Result
-from momentgraph.report.tables import score_record, score_table, summarise
+from momentgraph.report.tables import summarise
 from support.workspace import CHECKOUT
 
 SPLIT = r"=a|<b>_c&\input{x}%"
@@ -26,11 +26,12 @@ def result(model, score):
     )
 
 
-ROWS = summarise([result("base", 15), *(result("ours", score) for score in (10, 20, 30))], "base")
+RESULTS = [result("base", 15), *(result("ours", score) for score in (10, 20, 30))]
+RECORDS, TABLE = summarise("events", "mine", RESULTS, "base")
 
 
 def test_markdown_gives_mean_deviation_difference_and_coverage():
-    line = markdown(score_table("events", "mine", ROWS, "base")).splitlines()[5]
+    line = markdown(TABLE).splitlines()[5]
     assert [cell.strip() for cell in line[2:-2].split(" | ")] == [
         r"=a\|\<b\>\_c\&\\input{x}%, total",
         "ours",
@@ -44,13 +45,13 @@ def test_markdown_gives_mean_deviation_difference_and_coverage():
 
 
 def test_latex_keeps_names_as_text():
-    text = latex(score_table("events", "mine", ROWS, "base"))
+    text = latex(TABLE)
     assert r"=a\textbar{}\textless{}b\textgreater{}\_c\&\textbackslash{}input\{x\}\%" in text
     assert r"ours & 20.0 $\pm$ 10.0 & " in text
 
 
 def test_csv_holds_numbers_and_no_formula():
-    base, ours = csv.DictReader(io.StringIO(csv_text([score_record("mine", row, "base") for row in ROWS])))
+    base, ours = csv.DictReader(io.StringIO(csv_text(RECORDS)))
     assert (base["split"], base["difference"], base["avg_deviation"]) == (f"'{SPLIT}", "", "")
     assert [float(ours[key]) for key in ("avg", "avg_deviation", "difference_low", "seeds")] == [
         20,

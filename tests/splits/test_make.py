@@ -12,9 +12,9 @@ from typer.testing import CliRunner
 from momentgraph.cli.splits import app
 from momentgraph.datasets.annotations import read_queries
 from momentgraph.datasets.records import Dataset, Query, Video
+from momentgraph.splits.balance import without_easy
 from momentgraph.splits.folder import split_files
 from momentgraph.splits.generate import generate
-from momentgraph.splits.positions import without_easy
 from momentgraph.splits.records import Splits
 from momentgraph.splits.settings import SplitSettings
 from momentgraph.utils.errors import InputError

@@ -5,31 +5,38 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from momentgraph.splits.search import Ledger, Offer, anneal
-from momentgraph.splits.trim import balance, cap_items
+from momentgraph.splits.balance import balance, cap_items
+from momentgraph.splits.search import Candidate, SearchState, anneal
 
 QUOTAS = {"a": 2.5, "b": 4.0}
 facts = st.lists(st.integers(0, 5), max_size=3)
-offers = st.builds(Offer, st.integers(0, 4), st.sampled_from([("a",), ("b",), ("a", "b")]), facts, facts)
+candidates = st.builds(
+    Candidate, st.integers(0, 4), st.sampled_from([("a",), ("b",), ("a", "b")]), facts, facts
+)
 
 
-@given(st.lists(facts, min_size=4, max_size=4), st.lists(offers), st.lists(st.integers(0, 3)))
-def test_the_ledger_equals_a_count_from_scratch(units, offers, moves):
-    ledger = Ledger(units, offers, QUOTAS)
-    ledger.move(moves)
-    assert ledger.training == [moves.count(unit) % 2 == 0 for unit in range(4)]
-    shown = {fact for unit, own in enumerate(units) if ledger.training[unit] for fact in own}
+@given(st.lists(facts, min_size=4, max_size=4), st.lists(candidates), st.lists(st.integers(0, 3)))
+def test_the_energy_equals_a_count_from_scratch(units, candidates, moves):
+    state = SearchState(units, candidates, QUOTAS)
+    state.move(moves)
+    assert state.training == [moves.count(unit) % 2 == 0 for unit in range(4)]
+    shown = {fact for unit, own in enumerate(units) if state.training[unit] for fact in own}
     places = {
-        offer[:2] for offer in offers if shown.issuperset(offer.seen) and shown.isdisjoint(offer.unseen)
+        candidate[:2]
+        for candidate in candidates
+        if shown.issuperset(candidate.seen) and shown.isdisjoint(candidate.unseen)
     }
     filled = Counter(quota for _, quotas in places for quota in quotas)
-    assert ledger.energy == pytest.approx(sum(max(n - filled[q], 0) ** 2 / n for q, n in QUOTAS.items()))
+    assert state.energy == pytest.approx(sum(max(n - filled[q], 0) ** 2 / n for q, n in QUOTAS.items()))
 
 
 def test_a_bundle_holds_out_what_single_moves_cannot():
     units = [[unit, "pair"] for unit in range(30)]
-    offers = [Offer(unit, ("novel",), [], ["pair"]) for unit in range(30)]
-    alone, bundled = Ledger(units, offers, {"novel": 30}), Ledger(units, offers, {"novel": 30})
+    candidates = [Candidate(unit, ("novel",), [], ["pair"]) for unit in range(30)]
+    alone, bundled = (
+        SearchState(units, candidates, {"novel": 30}),
+        SearchState(units, candidates, {"novel": 30}),
+    )
     anneal(alone, [], seed=0)
     anneal(bundled, [range(30)], seed=0)
     assert (alone.energy, bundled.energy) == pytest.approx((30, 0))

@@ -55,14 +55,14 @@ def make(
     _describe(dataset)
 
     # Only now, so that bad annotations are refused at once.
-    from momentgraph.report.audit import audit_markdown, plot_audit
+    from momentgraph.report.audit import audit_markdown, plot_audit, with_blind_scores
     from momentgraph.splits.audit import audit_splits
     from momentgraph.splits.generate import generate
     from momentgraph.utils.files import write_json, write_text
 
     parses = _parse(dataset)
     splits = generate(dataset, settings, parses)
-    findings = audit_splits(dataset, splits, parses)
+    findings = with_blind_scores(audit_splits(dataset, splits, parses), dataset, splits, parses)
     try:
         write_folder(out, dataset, splits, settings, annotations)
         write_json(out / "report/audit.json", findings)
@@ -86,10 +86,11 @@ def audit(
         raise InputError(f"cannot draw {plot}; end its name in one of {', '.join(PLOT_SUFFIXES)}")
     dataset, splits = read_folder(folder)
 
-    from momentgraph.report.audit import audit_markdown, plot_audit
+    from momentgraph.report.audit import audit_markdown, plot_audit, with_blind_scores
     from momentgraph.splits.audit import audit_splits
 
-    findings = audit_splits(dataset, splits, _parse(dataset))
+    parses = _parse(dataset)
+    findings = with_blind_scores(audit_splits(dataset, splits, parses), dataset, splits, parses)
     typer.echo(json.dumps(asdict(findings), indent=1) if as_json else audit_markdown(findings).rstrip())
     if plot:
         plot_audit(findings, plot)

@@ -1,15 +1,15 @@
-"""Runs in AllenNLP's own environment, on Python 3.10, and so imports nothing from momentgraph."""
+"""Label roles in AllenNLP's own environment. That has Python 3.10, and nothing of momentgraph."""
 
 import json
 import sys
 from pathlib import Path
 
-QUESTIONS, ANSWERS = "questions.json", "answers.json"
-BATCH_QUESTIONS = 64
+INPUTS, OUTPUTS = "inputs.json", "outputs.json"
+BATCH_SIZE = 64
 
 
-def answer(folder: Path) -> None:
-    """`folder` is an unpacked archive that also holds the questions."""
+def label_roles(folder: Path) -> None:
+    """Tag the inputs that lie in `folder`, an unpacked archive, and write the tags beside them."""
     # Only this subpackage: others download data when they are imported.
     import allennlp_models.structured_prediction  # noqa: F401
     from allennlp.data import Token
@@ -22,15 +22,15 @@ def answer(folder: Path) -> None:
             [Token(token) for token in tokens],
             [int(position == predicate) for position in range(len(tokens))],
         )
-        for tokens, predicate in json.loads((folder / QUESTIONS).read_bytes())
+        for tokens, predicate in json.loads((folder / INPUTS).read_bytes())
     ]
-    answers = [
+    outputs = [
         output["tags"]
-        for first in range(0, len(instances), BATCH_QUESTIONS)
-        for output in archive.model.forward_on_instances(instances[first : first + BATCH_QUESTIONS])
+        for first in range(0, len(instances), BATCH_SIZE)
+        for output in archive.model.forward_on_instances(instances[first : first + BATCH_SIZE])
     ]
-    (folder / ANSWERS).write_text(json.dumps(answers))
+    (folder / OUTPUTS).write_text(json.dumps(outputs))
 
 
 if __name__ == "__main__":
-    answer(Path(sys.argv[1]))
+    label_roles(Path(sys.argv[1]))

@@ -40,7 +40,7 @@ def read_pairs(doc: Doc, dictionary: Dictionary) -> Iterator[Pair]:
 
 
 def in_dictionary(word: Token, dictionary: Dictionary) -> bool:
-    """False for function words, names, and most misspelt or mistagged words."""
+    """Tell if WordNet has the word. It lacks function words, names, and most misspelt or mistagged ones."""
     return len(word) > 1 and word.is_alpha and word.lemma_.lower() in dictionary.get(word.pos_, ())
 
 
@@ -75,7 +75,7 @@ def _is_plain(word: Token, dictionary: Dictionary) -> bool:
 
 
 def _may_be_verb(noun: Token, dictionary: Dictionary) -> bool:
-    """The commonest mistake on captions: "in the kitchen cooking", "a man in a towel laughs"."""
+    """Tell if a noun may be a mistagged verb: "in the kitchen cooking", "a man in a towel laughs"."""
     modifiers = [child for child in noun.lefts if child.dep_ == "compound"]
     if any(word.lower_.endswith("ing") for word in (noun, *modifiers)):
         return True

@@ -1,24 +1,34 @@
-"""Sentences to parses."""
+"""Parse sentences with the parser that the settings name."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
-from momentgraph.language.srl_archive import read_archive
+from momentgraph.language.srl_archive import SrlArchive, read_archive
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.progress import console, track
 
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
 
 def parse_sentences(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:
-    """One parse for each sentence, whatever the others are."""
+    """Parse each sentence. No parse depends on the other sentences."""
     distinct = sorted(set(sentences))
     for sentence in distinct:
         limits.SENTENCE.check(len(sentence), f"the sentence {sentence[:40]!r}...")
         if not any(map(str.isalnum, sentence)):
             raise InputError(f"the sentence {sentence!r} holds no word; describe the moment in English")
-    parses = _with_dependencies(distinct) if settings.name == "spacy" else _with_roles(distinct, settings)
+    # A bad archive is refused before spaCy loads.
+    archive = None if settings.name == "spacy" else read_archive(settings.weights)
+
+    from momentgraph.language.spacy_parser import analyse, read_tree
+
+    docs = track(analyse(distinct), "Parsing", len(distinct))
+    parses = _with_roles(list(docs), settings, archive) if archive else list(map(read_tree, docs))
     verbless = sum(not any(frame.predicate for frame in parse.frames) for parse in parses)
     if verbless and len(parses) > 1:
         console.print(f"{verbless:,} of {len(parses):,} sentences have no verb, and so no predicate.")
@@ -26,24 +36,15 @@ def parse_sentences(sentences: Sequence[str], settings: ParserSettings) -> list[
     return [by_sentence[sentence] for sentence in sentences]
 
 
-def _with_dependencies(sentences: Sequence[str]) -> list[Parse]:
-    from momentgraph.language.spacy_parser import analyse, read_tree
-
-    return [read_tree(doc) for doc in track(analyse(sentences), "Parsing", len(sentences))]
-
-
-def _with_roles(sentences: Sequence[str], settings: ParserSettings) -> list[Parse]:
-    """Both labellers get spaCy's tokens and verbs. Where they find no frame, the tree's frames stand in."""
-    archive = read_archive(settings.weights)  # a bad one is refused before spaCy loads
-
+def _with_roles(docs: "Sequence[Doc]", settings: ParserSettings, archive: SrlArchive) -> list[Parse]:
+    """Parse with a role labeller, on spaCy's tokens and verbs. Where it finds no frame, the tree's stand."""
     from momentgraph.language import srl_allennlp, srl_bert
-    from momentgraph.language.roles import questions_about, role_frames
-    from momentgraph.language.spacy_parser import analyse, read_tree
+    from momentgraph.language.frames import role_frames, srl_inputs
+    from momentgraph.language.spacy_parser import read_tree
 
-    docs = list(track(analyse(sentences), "Parsing", len(sentences)))
-    questions = [question for doc in docs for question in questions_about(doc)]
+    inputs = [example for doc in docs for example in srl_inputs(doc)]
     label_roles = srl_bert.label_roles if settings.name == "srl-bert" else srl_allennlp.label_roles
-    tags = dict(zip(questions, label_roles(questions, archive), strict=True))
+    tags = dict(zip(inputs, label_roles(inputs, archive), strict=True))
     frames = [tuple(role_frames(doc, tags)) for doc in docs]
     if fallbacks := frames.count(()):
         console.print(

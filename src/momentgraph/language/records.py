@@ -29,6 +29,13 @@ class Pair(NamedTuple):
     clear: bool = False  # one of `KINDS`, with no sign of a parser's mistake
 
 
+class SrlInput(NamedTuple):
+    """A sentence and the position of one predicate. A role labeller gives each token a BIO tag for it."""
+
+    tokens: tuple[str, ...]
+    predicate: int
+
+
 @dataclass(frozen=True)
 class Frame:
     """A predicate and its arguments, each as lower-cased words.

@@ -9,7 +9,7 @@ from momentgraph.utils.settings import Settings
 
 
 class ParserSettings(Settings):
-    """Where frames come from. Lemmas and compositions always come from spaCy, so splits do not move."""
+    """The parser that gives the frames. Lemmas and pairs always come from spaCy, so splits do not move."""
 
     name: Literal["spacy", "srl-bert", "allennlp"] = "spacy"
     weights: Path | None = None  # AllenNLP's SRL archive

@@ -14,12 +14,12 @@ def shuffled_sentence(sentence: str) -> str:
 
 
 def with_shuffled(sentences: Iterable[str]) -> list[str]:
-    """Every text that an evaluation needs a vector for."""
+    """List every text that an evaluation needs a vector for."""
     return sorted({text for sentence in sentences for text in (sentence, shuffled_sentence(sentence))})
 
 
 def shuffled_parse(parse: Parse, sentence: str) -> Parse:
-    """The frames keep their shape, and each place in them takes the word that the shuffle put there."""
+    """Shuffle a parse's words. Its frames keep their shape, and each place takes the word put there."""
     order = _order(len(parse.words), sentence)
     arrivals = defaultdict(list)
     for word, position in zip(parse.words, order, strict=True):
@@ -38,6 +38,6 @@ def shuffled_parse(parse: Parse, sentence: str) -> Parse:
 
 
 def _order(count: int, sentence: str) -> list[int]:
-    """Decided by the sentence alone, in every version of Python, and never the order that it came in."""
+    """Choose a permutation by the sentence alone, the same in every Python, and never the identity."""
     order = sorted(range(count), key=lambda place: hashlib.sha256(f"{place} {sentence}".encode()).digest())
     return order[::-1] if order == sorted(order) else order

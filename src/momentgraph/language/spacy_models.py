@@ -29,7 +29,7 @@ LARGE = SpacyModel(
 
 
 def model_folder(model: SpacyModel) -> Path:
-    """The folder that `spacy.load` takes. Only the first call uses the network."""
+    """Return the folder that `spacy.load` takes. Only the first call uses the network."""
     folder = cache_folder() / "spacy" / str(model)
     if not folder.exists():
         console.print(f"Fetching {model} from conda-forge")

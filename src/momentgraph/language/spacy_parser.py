@@ -22,9 +22,13 @@ CONTEXT_WORDS = {"ai", "c'm", "gon", "got", "let", "y", "y'"}
 CONTEXT_LABEL = "expl"
 INPUTS: list[int | str] = ["ORTH", "TAG", "DEP"]
 OUTPUTS: list[int | str] = ["POS", "MORPH", "LEMMA"]
+RULES = ["attribute_ruler", "lemmatizer"]
+BATCH_SENTENCES = 64  # small enough for the activations to stay in the processor's cache
 
 
 class WordRules:
+    """Apply spaCy's tag and lemma rules once for each distinct word, where its context cannot matter."""
+
     def __init__(self, rules: Sequence[Callable[[Doc], Doc]]) -> None:
         self._rules = rules
         self._results: dict[tuple[int, ...], list[int] | None] = {}  # None where the context matters
@@ -52,10 +56,6 @@ class WordRules:
         for rule in self._rules:
             doc = rule(doc)
         return doc
-
-
-RULES = ["attribute_ruler", "lemmatizer"]
-BATCH_SENTENCES = 64  # small enough for the activations to stay in the processor's cache
 
 
 def analyse(sentences: Iterable[str]) -> Iterator[Doc]:

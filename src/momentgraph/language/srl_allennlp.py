@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from momentgraph.language import allennlp_worker
-from momentgraph.language.roles import Question
+from momentgraph.language.records import SrlInput
 from momentgraph.language.srl_archive import CONFIG, LABELS, WEIGHTS, SrlArchive
 from momentgraph.utils.environments import ALLENNLP
 from momentgraph.utils.errors import InputError
@@ -16,16 +16,16 @@ from momentgraph.utils.files import read_json, write_json, write_text
 from momentgraph.utils.progress import console
 
 
-def label_roles(questions: Sequence[Question], archive: SrlArchive) -> list[list[str]]:
+def label_roles(inputs: Sequence[SrlInput], archive: SrlArchive) -> list[list[str]]:
     python = ALLENNLP.python()
     with TemporaryDirectory() as scratch, console.status("Labelling roles with AllenNLP"):
         folder = Path(scratch)
         _unpack(archive, folder)
-        write_json(folder / allennlp_worker.QUESTIONS, questions)
+        write_json(folder / allennlp_worker.INPUTS, inputs)
         run = subprocess.run([python, "-I", allennlp_worker.__file__, folder], capture_output=True, text=True)
         if run.returncode:
             raise InputError(f"AllenNLP failed on {archive.path}:\n{run.stderr[-2000:]}")
-        return read_json(folder / allennlp_worker.ANSWERS, list[list[str]])
+        return read_json(folder / allennlp_worker.OUTPUTS, list[list[str]])
 
 
 def _unpack(archive: SrlArchive, folder: Path) -> None:

@@ -89,7 +89,7 @@ def _read_members(path: Path) -> dict[str, bytes]:
 
     class Measured(tarfile.TarInfo):
         def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
-            """tarfile's hook for each header. An extended one is read whole, and may set another size."""
+            """Check each header's size. An extended one is read whole, and may set another size."""
             limits.check_unpacked(self.offset + self.size, stored, limits.SRL_ARCHIVE, path)
             member: tarfile.TarInfo = super()._proc_member(archive)  # type: ignore[misc]
             limits.check_unpacked(member.offset + member.size, stored, limits.SRL_ARCHIVE, path)
@@ -122,7 +122,7 @@ def _read_state(content: bytes, path: Path) -> "dict[str, Tensor]":
 
 
 def _bert_file(bert: str, name: str) -> str:
-    """The archive only names its BERT. It may be a folder here or Google's own, but no other download."""
+    """Read a file of the BERT that the archive names: a folder here or Google's own, but no other."""
     from huggingface_hub import hf_hub_download
 
     try:

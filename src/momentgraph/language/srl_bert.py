@@ -1,6 +1,6 @@
 """AllenNLP's BERT role labeller (Shi and Lin, 2019), run on transformers.
 
-Shapes: B questions, T word pieces, L labels.
+Shapes: B inputs, T word pieces, L labels.
 """
 
 from collections import defaultdict
@@ -13,25 +13,25 @@ from tokenizers.models import WordPiece
 from torch import Tensor, nn
 from transformers import BertConfig, BertModel
 
-from momentgraph.language.roles import Question
+from momentgraph.language.records import SrlInput
 from momentgraph.language.srl_archive import REMEDY, SrlArchive
 from momentgraph.utils.devices import pick_device
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.progress import track
 
-BATCH_QUESTIONS = 64
+BATCH_SIZE = 64
 # AllenNLP starts each path at this score. In float32 that rounds every sum to 1/128 and so decides near ties.
 PATH_START = 100_000.0
 
 
-class Pieces(NamedTuple):
+class WordPieces(NamedTuple):
     ids: list[int]
     is_predicate: list[int]
     word_starts: list[int]
 
 
 class SrlBert(nn.Module):
-    """The attribute names are the archive's."""
+    """BERT with a linear tagger. The attribute names are the archive's."""
 
     def __init__(self, archive: SrlArchive) -> None:
         super().__init__()
@@ -51,20 +51,20 @@ class SrlBert(nn.Module):
 
 
 @torch.inference_mode()
-def label_roles(questions: Sequence[Question], archive: SrlArchive) -> list[list[str]]:
+def label_roles(inputs: Sequence[SrlInput], archive: SrlArchive) -> list[list[str]]:
     device = pick_device()
     model = SrlBert(archive).to(device).eval()
     splitter = WordPiece({piece: row for row, piece in enumerate(archive.word_pieces)}, unk_token="[UNK]")
-    pieces = [_split(question, splitter, archive) for question in questions]
-    answers: list[list[str]] = [[] for _ in questions]
+    pieces = [_split(example, splitter, archive) for example in inputs]
+    outputs: list[list[str]] = [[] for _ in inputs]
     for batch in track(_batches(pieces), "Labelling roles"):
         ids = torch.tensor([pieces[row].ids for row in batch], device=device)
         is_predicate = torch.tensor([pieces[row].is_predicate for row in batch], device=device)
         # AllenNLP adds probabilities, not their logarithms, along a path.
         paths = best_paths(model(ids, is_predicate).cpu(), archive.labels).tolist()
         for row, path in zip(batch, paths, strict=True):
-            answers[row] = [archive.labels[path[start]] for start in pieces[row].word_starts]
-    return answers
+            outputs[row] = [archive.labels[path[start]] for start in pieces[row].word_starts]
+    return outputs
 
 
 def best_paths(scores: Tensor, labels: Sequence[str]) -> Tensor:
@@ -84,26 +84,26 @@ def best_paths(scores: Tensor, labels: Sequence[str]) -> Tensor:
     return torch.cat(path[::-1], dim=1)
 
 
-def _split(question: Question, splitter: WordPiece, archive: SrlArchive) -> Pieces:
-    """WordPiece alone, without BERT's splitting at punctuation, as AllenNLP does it."""
-    tokens = [token.lower() if archive.lower_case else token for token in question.tokens]
+def _split(example: SrlInput, splitter: WordPiece, archive: SrlArchive) -> WordPieces:
+    """Split tokens by WordPiece alone, without BERT's splitting at punctuation, as AllenNLP does it."""
+    tokens = [token.lower() if archive.lower_case else token for token in example.tokens]
     words = [[piece.id for piece in splitter.tokenize(token)] for token in ("[CLS]", *tokens, "[SEP]")]
     ids = [piece for word in words for piece in word]
     if len(ids) > archive.bert_config["max_position_embeddings"]:
-        raise InputError(f"{' '.join(question.tokens[:12])!r}... is too long for BERT; shorten the sentence")
+        raise InputError(f"{' '.join(example.tokens[:12])!r}... is too long for BERT; shorten the sentence")
     is_predicate = [
-        int(position == question.predicate) for position, word in enumerate(words, -1) for _ in word
+        int(position == example.predicate) for position, word in enumerate(words, -1) for _ in word
     ]
-    return Pieces(ids, is_predicate, word_starts=list(accumulate(map(len, words)))[:-2])
+    return WordPieces(ids, is_predicate, word_starts=list(accumulate(map(len, words)))[:-2])
 
 
-def _batches(pieces: Sequence[Pieces]) -> list[list[int]]:
-    """Rows of equal length, so that nothing is padded."""
+def _batches(pieces: Sequence[WordPieces]) -> list[list[int]]:
+    """Batch rows of equal length, so that nothing is padded."""
     by_length = defaultdict(list)
     for row, own in enumerate(pieces):
         by_length[len(own.ids)].append(row)
     return [
-        rows[first : first + BATCH_QUESTIONS]
+        rows[first : first + BATCH_SIZE]
         for rows in by_length.values()
-        for first in range(0, len(rows), BATCH_QUESTIONS)
+        for first in range(0, len(rows), BATCH_SIZE)
     ]

@@ -25,7 +25,7 @@ REMEDY = (
 
 
 def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
-    """(N, width). The file is streamed, and only the lines of `words` are converted."""
+    """Read the (N, width) vectors of `words`. The file is streamed, and only their lines are converted."""
     if path is None or not path.is_file():
         raise InputError(f"{f'{path} is not a file' if path else 'GloVe has no weights'}. {REMEDY}")
     limits.check_archive(path, limits.WEIGHTS)
@@ -78,7 +78,7 @@ def _find(lines: Iterable[str], words: Set[str], width: int) -> dict[str, NDArra
 
 
 def word_vectors(words: Sequence[str], settings: WordVectorSettings) -> NDArray[np.float32]:
-    """(N, width), with zeros for a word that the table lacks."""
+    """Look up (N, width) vectors, with zeros for a word that the table lacks."""
     if settings.name == "encoder":
         raise ValueError(f"{settings.encoder} is an extractor, not a table of words")
     return read_glove(settings.weights, words) if settings.name == "glove" else _spacy_vectors(words)
@@ -97,7 +97,7 @@ def _spacy_vectors(words: Sequence[str]) -> NDArray[np.float32]:
 
 @cache
 def _spacy_table(folder: Path) -> tuple[NDArray[np.float32], dict[int, int]]:
-    """Reads two of the model's files, since loading all of it takes seconds."""
+    """Read only two of the model's files, since loading all of it takes seconds."""
     import srsly
 
     return np.load(folder / "vectors", mmap_mode="r"), srsly.read_msgpack(folder / "key2row")

@@ -1,1 +1,1 @@
-"""Both tasks' scores, and the baselines that never see the video."""
+"""Both tasks' scores, and paired comparisons of models."""

@@ -13,7 +13,7 @@ from momentgraph.utils.intervals import runs_by_class as runs_by_class
 def score_events(
     predicted: Sequence[ArrayLike] | NDArray, true: Sequence[ArrayLike] | NDArray
 ) -> dict[str, float]:
-    """Accuracy, segment F1, event F1 and their mean, in percent, from (N, T) class ids.
+    """Compute accuracy, segment F1, event F1 and their mean, in percent, from (N, T) class ids.
 
     Videos may differ in length. Ids are whole numbers or names, and each is a class: none means padding.
     """
@@ -23,7 +23,7 @@ def score_events(
 def score_videos(
     predicted: Sequence[ArrayLike] | NDArray, true: Sequence[ArrayLike] | NDArray
 ) -> NDArray[np.float64]:
-    """Each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
+    """Compute each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
     guess, truth, lengths = _joined(rows_of(predicted, "predicted"), rows_of(true, "true"))
     video = np.arange(len(lengths)).repeat(lengths)
     # A piece is a stretch of one video in which neither label changes.
@@ -43,7 +43,7 @@ def score_videos(
 
 
 def _event_f1(sides: NDArray[np.intp], sizes: NDArray[np.intp], pairs: int) -> NDArray[np.float64]:
-    """Runs match at IoU >= 0.5. No run can have two partners, so matches need no assignment."""
+    """Compute the F1 of runs that match at IoU >= 0.5. None can have two partners, so none is assigned."""
     hulls, runs = -sizes, np.zeros(pairs)  # two runs of one class overlap in exactly one piece
     for side in sides:
         run = (is_first := _changes(side)).cumsum() - 1
@@ -61,7 +61,7 @@ def _run_lengths(is_first: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 
 def _joined(guesses: Any, truths: Any) -> tuple[NDArray, NDArray, NDArray[np.intp]]:
-    """Each side's ids, video after video, and the videos' lengths."""
+    """Join each side's ids, video after video, and give the videos' lengths."""
     if len(guesses) != len(truths) or not len(truths):
         raise ValueError(f"expected predictions for N = {len(truths)} > 0 videos, got {len(guesses)}")
     if is_table(truths, "i") and is_table(guesses, "i", truths.shape[1]):

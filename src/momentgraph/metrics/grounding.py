@@ -15,7 +15,7 @@ RANKS = 5
 
 
 def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
-    """Each prediction's IoU with the nearest of its query's true spans: (N,)."""
+    """Compute each prediction's IoU with the nearest of its query's true spans: (N,)."""
     guesses = np.asarray(predicted, dtype=np.float64)
     if guesses.shape != (len(true), 2) or not len(true):
         raise ValueError(f"expected (N, 2) predictions for N = {len(true)} > 0 queries, got {guesses.shape}")
@@ -24,7 +24,7 @@ def best_iou(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> NDArr
 
 
 def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -> dict[str, float]:
-    """R@1 at IoU 0.3, 0.5 and 0.7, and mean IoU, in percent.
+    """Compute R@1 at IoU 0.3, 0.5 and 0.7, and mean IoU, in percent.
 
     `predicted` is (N, 2) in seconds, with NaN or None for a query that has no answer. `true` holds one span,
     or a list of spans, for each query. Nothing is clipped or reordered, so a reversed prediction is a miss.
@@ -39,7 +39,7 @@ def score_grounding(predicted: ArrayLike, true: Sequence[ArrayLike] | NDArray) -
 
 
 def ranked_ious(answers: Sequence[NDArray], true: Sequence[ArrayLike] | NDArray) -> NDArray[np.float64]:
-    """`best_iou` of each answer's first five spans, with zeros where it has fewer: (N, 5).
+    """Compute `best_iou` of each answer's first five spans, with zeros where it has fewer: (N, 5).
 
     An answer's rows start with a start and an end, best first.
     """
@@ -50,7 +50,7 @@ def ranked_ious(answers: Sequence[NDArray], true: Sequence[ArrayLike] | NDArray)
 
 
 def score_ranked(ious: NDArray[np.float64]) -> dict[str, float]:
-    """R@1 and R@5 at each threshold, and the first span's mean IoU, in percent, from `ranked_ious`."""
+    """Compute R@1, R@5 and the first span's mean IoU, in percent, from `ranked_ious`."""
     first = ious[:, 0]
     return _recalls(1, first) | _recalls(RANKS, ious.max(axis=1)) | {"miou": 100 * float(first.mean())}
 
@@ -60,7 +60,7 @@ def _recalls(rank: int, ious: NDArray[np.float64]) -> dict[str, float]:
 
 
 def area_under_roc(present: ArrayLike, absent: ArrayLike) -> float:
-    """The chance that a present query scores above an absent one; a tie counts half."""
+    """Compute the chance that a present query scores above an absent one; a tie counts half."""
     ordered = np.sort(absent)
     beaten = np.searchsorted(ordered, present, "left") + np.searchsorted(ordered, present, "right")
     return float(np.mean(beaten) / (2 * len(ordered)))

@@ -10,7 +10,7 @@ RESAMPLES = 2000
 
 
 class Outcome(NamedTuple):
-    """How one test item went."""
+    """One model's score on one test item."""
 
     video: str
     groups: tuple[str, ...]  # the rows of a table that count it
@@ -24,7 +24,7 @@ class Difference(NamedTuple):
 
 
 def paired_difference(ours: ArrayLike, theirs: ArrayLike, videos: Sequence[str]) -> Difference:
-    """The mean of `ours` minus that of `theirs`, both (seeds, items), with its 95% percentile interval.
+    """Subtract the mean of `theirs` from that of `ours`, both (seeds, items), with a 95% interval.
 
     Whole videos are resampled, the same ones for both models, since a video's items are not independent.
     Each model's seeds are resampled too, so the interval also holds the luck of training.

@@ -1,21 +1,25 @@
-"""An audit of splits as Markdown tables and as a plot."""
+"""Score an audit's blind baselines, and show the audit as tables and as a plot."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import get_args
+
+import numpy as np
 
 from momentgraph.datasets.records import Dataset
+from momentgraph.datasets.spans import check_spans
+from momentgraph.language.records import Parse
+from momentgraph.metrics.grounding import score_grounding
 from momentgraph.report.markup import Table, markdown_rows
-from momentgraph.splits.audit import Audit
+from momentgraph.splits.audit import Audit, with_changed_rows
+from momentgraph.splits.balance import moments_of
 from momentgraph.splits.groups import unit_names
-from momentgraph.splits.novelty import NoveltyAudit, Spread
+from momentgraph.splits.novelty import NovelItems, NoveltyAudit
+from momentgraph.splits.priors import Goal, blind_priors
 from momentgraph.splits.records import TRAIN, Splits
 from momentgraph.utils.files import atomic
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 NOVELTY_ROWS = {
     "novel_pair": "novel pair",
@@ -26,9 +30,33 @@ NOVELTY_ROWS = {
     "novel_word": "word unseen as form and lemma",
     "sentence_in_train": "sentence also in train",
 }
-COUNT_COLUMNS = ("Split", "Videos", "Queries", "Empty or reversed", "Past the end", "Repeated rows")
+BAD_ROWS = {
+    "empty_or_reversed": "Empty or reversed",
+    "ends_after_video": "Past the end",
+    "repeated_rows": "Repeated rows",
+}
 CLIP_COLUMNS = ("Split", "Clips", "Unusable", "Classes", "Not in train", "Content or group in another split")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
+
+
+def with_blind_scores(audit: Audit, dataset: Dataset, splits: Splits, parses: Mapping[str, Parse]) -> Audit:
+    """Fit and score the blind baselines on annotations alone. A split with no usable span has no scores."""
+    checked = check_spans(dataset)
+    queries, inputs = {query.id: query for query in checked.queries}, {}
+    for split, ids in splits.members.items():
+        if own := [queries[id] for id in ids if id in queries]:
+            inputs[split] = [parses[query.sentence].content_verb for query in own], *moments_of(checked, own)
+    priors, blind = {}, dict[str, dict[str, dict[str, float]]]()
+    for goal in get_args(Goal) if TRAIN in inputs else ():
+        names = "whole video", f"constant, for {goal}", f"per verb, for {goal}"
+        priors |= dict(zip(names, blind_priors(*inputs[TRAIN], goal).values(), strict=True))
+    for name, prior in priors.items():
+        blind[name] = {
+            split: score_grounding(np.array([*map(prior.guess, verbs)]) * np.c_[durations], spans)
+            for split, (verbs, spans, durations) in inputs.items()
+            if split in splits.tests
+        }
+    return replace(audit, blind=blind)
 
 
 def audit_markdown(audit: Audit) -> str:
@@ -37,47 +65,35 @@ def audit_markdown(audit: Audit) -> str:
 
 
 def audit_tables(audit: Audit) -> list[Table]:
-    """Each is titled with the splits' source."""
-    tests = audit.novelty
-    counts = [(split, *(f"{count:,}" for count in astuple(own))) for split, own in audit.counts.items()]
-    overlaps = [(" and ".join(own.splits), f"{own.videos:,}", f"{own.rows:,}") for own in audit.overlaps]
-    novelty = {split: _novelty_cells(own) for split, own in tests.items()}
-    blind = {
-        split: {name: _scores(by_split.get(split)) for name, by_split in audit.blind.items()}
-        for split in tests
+    """Make the tables of an audit of queries. Each is titled with the splits' source."""
+    counts = [(split, *own.values()) for split, own in audit.counts.items()]
+    overlaps = [(" and ".join(own.splits), own.videos, own.rows) for own in audit.overlaps]
+    tests = {split: _novelty_cells(own) for split, own in audit.novelty.items()}
+    novelty = [(name, *(own[name] for own in tests.values())) for name in next(iter(tests.values()), {})]
+    blind = [(name, *(_scores(own.get(split)) for split in tests)) for name, own in audit.blind.items()]
+    parts = {
+        ("Split", "Videos", "Queries", *BAD_ROWS.values()): counts,
+        ("In no split", "Queries"): list(audit.removed.items()),
+        ("Shared between", "Videos", "Rows"): overlaps,
+        ("% of queries", *tests): novelty,
+        ("Blind: R@1 at 0.5 / at 0.7 / mIoU", *tests): blind,
     }
-    parts = [_table(COUNT_COLUMNS, counts)]
-    if audit.removed:
-        parts.append(
-            _table(("In no split", "Queries"), [(why, f"{n:,}") for why, n in audit.removed.items()])
-        )
-    parts += [
-        _table(("Shared between", "Videos", "Rows"), overlaps),
-        _table_by_split("% of queries", novelty),
-        _table_by_split("Blind: R@1 at 0.5 / at 0.7 / mIoU", blind),
-    ]
-    return [replace(table, title=audit.source) for table in parts]
+    return [_table(audit.source, header, rows) for header, rows in parts.items() if rows]
 
 
 def clip_audit_table(dataset: Dataset, splits: Splits) -> Table:
-    """Events have no compositions to audit, only classes and videos."""
-    labels, units = {clip.id: clip.labels for clip in dataset.clips}, unit_names(dataset)
-    classes = {
-        split: {name for clip in own for name in labels[clip]} for split, own in splits.members.items()
-    }
+    """Make the table of an audit of events, which have classes and videos but no compositions."""
+    units, rows = unit_names(dataset), []
+    trained = set(splits.members[TRAIN])
+    seen = {name for clip in dataset.clips if clip.id in trained for name in clip.labels}
     sides = Counter(unit for own in splits.members.values() for unit in {units[clip] for clip in own})
-    rows = [
-        (
-            split,
-            f"{len(own):,}",
-            f"{sum(bool(dataset.videos[clip].problem) for clip in own):,}",
-            f"{len(classes[split]):,}",
-            f"{len(classes[split] - classes[TRAIN]):,}",
-            f"{sum(sides[units[clip]] > 1 for clip in own):,}",
-        )
-        for split, own in splits.members.items()
-    ]
-    return Table(splits.source, CLIP_COLUMNS, rows, text_columns=1)
+    for split, clips, changed in with_changed_rows(dataset, splits):
+        classes = {name for clip in clips for name in clip.labels}
+        unusable = sum(bool(dataset.videos[clip.id].problem) for clip in clips)
+        leaked = sum(sides[units[clip.id]] > 1 for clip in clips)
+        bad = (changed[kind] for kind in BAD_ROWS)
+        rows.append((split, len(clips), unusable, len(classes), len(classes - seen), leaked, *bad))
+    return _table(splits.source, (*CLIP_COLUMNS, *BAD_ROWS.values()), rows)
 
 
 def _novelty_cells(own: NoveltyAudit) -> dict[str, str]:
@@ -89,75 +105,56 @@ def _novelty_cells(own: NoveltyAudit) -> dict[str, str]:
     }
 
 
-def _commonest(spread: Spread) -> str:
-    for item, percent in spread.commonest.items():
-        return f"{percent:.1f} ({item}; of {spread.distinct:,})"
-    return "none"
+def _commonest(items: NovelItems) -> str:
+    cells = (f"{percent:.1f} ({item}; of {items.distinct:,})" for item, percent in items.commonest.items())
+    return next(cells, "none")
 
 
 def _scores(scores: Mapping[str, float] | None) -> str:
     return " / ".join(f"{scores[name]:.1f}" for name in ("r1_0.5", "r1_0.7", "miou")) if scores else "none"
 
 
-def _table_by_split(title: str, cells: Mapping[str, Mapping[str, str]]) -> Table:
-    names = next(iter(cells.values()), {})
-    return _table((title, *cells), [(name, *(own[name] for own in cells.values())) for name in names])
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    return Table("", header, list(rows), text_columns=1)
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    cells = [[cell if isinstance(cell, str) else f"{cell:,}" for cell in row] for row in rows]
+    return Table(title, header, cells, text_columns=1)
 
 
 def plot_audit(audit: Audit, path: Path) -> None:
-    """Write four panels, in the format that the suffix names."""
+    """Write four panels of bars, in the format that the suffix names."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 7), layout="constrained")
     figure.suptitle(f"Splits: {audit.source}")
-    novelty, kinds, spread, blind = figure.subplots(2, 2).flat
-    tests = audit.novelty
-    found = {
-        split: {
-            "novel pair": own.novel_pair,
-            "novel word": own.novel_word,
-            "seen sentence": own.sentence_in_train,
-        }
-        for split, own in tests.items()
-    }
-    recalls = {
-        split: {name: own[split]["r1_0.5"] for name, own in audit.blind.items() if split in own}
-        for split in tests
-    }
-    _bars(novelty, "Queries of each sort (%)", found)
-    _bars(
-        kinds,
-        "Queries with a novel pair of each kind (%)",
-        {split: own.kinds for split, own in tests.items()},
-    )
-    _bars(
-        spread, "Queries behind the commonest item (%)", {split: _peaks(own) for split, own in tests.items()}
-    )
-    _bars(blind, "R@1 at 0.5 without the video (%)", recalls)
-    figure.legend(*novelty.get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
+    panels, height = figure.subplots(2, 2).flat, 0.8 / len(audit.novelty)
+    for number, split in enumerate(audit.novelty):
+        for axes, (title, values) in zip(figure.axes, _panels(audit, split).items(), strict=True):
+            places = np.arange(len(values)) - 0.4 + (number + 0.5) * height
+            colour = COLOURS[number % len(COLOURS)]
+            bars = axes.barh(places, list(values.values()), height, label=split, color=colour)
+            axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=8)
+            axes.set_yticks(range(len(values)), list(values))
+            axes.set_title(title, loc="left")
+    for axes in figure.axes:
+        axes.invert_yaxis()
+        axes.margins(x=0.1)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False)
     with atomic(path) as scratch:
         figure.savefig(scratch, format=path.suffix.removeprefix("."), dpi=110)
 
 
-def _peaks(own: NoveltyAudit) -> dict[str, float]:
-    spreads = {"novel pair": own.pairs, "novel word": own.words}
-    return {name: max(spread.commonest.values(), default=0.0) for name, spread in spreads.items()}
-
-
-def _bars(axes: "Axes", title: str, values: Mapping[str, Mapping[str, float]]) -> None:
-    for number, (split, own) in enumerate(values.items()):
-        height = 0.8 / len(values)
-        places = [row - 0.4 + (number + 0.5) * height for row in range(len(own))]
-        bars = axes.barh(
-            places, list(own.values()), height, label=split, color=COLOURS[number % len(COLOURS)]
-        )
-        axes.bar_label(bars, fmt="%.1f", padding=2, fontsize=8)
-        axes.set_yticks(range(len(own)), list(own))
-    axes.set_title(title, loc="left")
-    axes.invert_yaxis()
-    axes.margins(x=0.1)
-    axes.spines[["top", "right"]].set_visible(False)
+def _panels(audit: Audit, split: str) -> dict[str, dict[str, float]]:
+    own = audit.novelty[split]
+    sorts = {
+        "novel pair": own.novel_pair,
+        "novel word": own.novel_word,
+        "seen sentence": own.sentence_in_train,
+    }
+    pair, word = (max(items.commonest.values(), default=0.0) for items in (own.pairs, own.words))
+    recalls = {name: scores[split]["r1_0.5"] for name, scores in audit.blind.items() if split in scores}
+    return {
+        "Queries of each sort (%)": sorts,
+        "Queries with a novel pair of each kind (%)": own.kinds,
+        "Queries behind the commonest item (%)": {"novel pair": pair, "novel word": word},
+        "R@1 at 0.5 without the video (%)": recalls,
+    }

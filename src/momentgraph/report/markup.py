@@ -38,7 +38,7 @@ def markdown(table: Table) -> str:
 
 
 def markdown_rows(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> str:
-    """Aligned, so that it also reads well in a terminal."""
+    """Write a Markdown table, aligned so that it also reads well in a terminal."""
     lines = [[_markdown_text(cell) for cell in row] for row in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * (width - 1) + "-:"[i >= text_columns] for i, width in enumerate(widths)])
@@ -48,12 +48,12 @@ def markdown_rows(header: Sequence[str], rows: Iterable[Sequence[str]], text_col
 
 
 def _markdown_text(text: str) -> str:
-    """An underscore inside a word is no markup."""
+    """Escape all markup. An underscore inside a word is none."""
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
 def latex(table: Table) -> str:
-    """Needs the booktabs package. Each value of the first column gets a table, to fit a page."""
+    """Write a booktabs table for each value of the first column, so that each fits a page."""
     columns = "l" * (table.text_columns - 1) + "r" * (len(table.header) - table.text_columns)
     lines = []
     for part, rows in groupby(table.rows, key=lambda row: row[0]):
@@ -74,7 +74,7 @@ def _latex_text(text: str) -> str:
 
 
 def csv_text(records: Sequence[Mapping[str, object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Write records as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     file = io.StringIO()
     writer = csv.DictWriter(file, list(dict.fromkeys(key for record in records for key in record)))
     writer.writeheader()

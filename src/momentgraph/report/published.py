@@ -28,14 +28,6 @@ def published_table(task: str) -> Table:
     records = published_records(task)
     names = [name for name in HEADINGS[task] if name in records[0]]
     header = ["Split", "Method", "Model here", "Source", *(HEADINGS[task][name] for name in names)]
-    rows = [
-        [
-            f"{r['benchmark']}, {r['split']}",
-            r["method"],
-            r["model"],
-            r["source"],
-            *(r[name] for name in names),
-        ]
-        for r in records
-    ]
+    columns = ["method", "model", "source", *names]
+    rows = [[f"{r['benchmark']}, {r['split']}", *(r[name] for name in columns)] for r in records]
     return Table("Published figures", header, rows, text_columns=4, notes=CAVEATS[task])

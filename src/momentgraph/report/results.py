@@ -8,6 +8,8 @@ from momentgraph.metrics.paired import Outcome
 
 Metrics = dict[str, dict[str, dict[str, float]]]  # by split, then by group of items, then by name
 
+VIDEOS_NAMED = 10  # below a table; the page names them all
+
 
 @dataclass(frozen=True)
 class Result:
@@ -21,18 +23,15 @@ class Result:
     failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features
 
 
-VIDEOS_NAMED = 10  # below a table; the page names them all
-
-
 def with_failures(annotated: Dataset, failed: Mapping[str, str]) -> Dataset:
-    """The data set, as if its check had also found the videos that failed in extraction."""
+    """Mark the videos that failed in extraction, as if the data set's check had found them."""
     videos = {name: replace(annotated.videos[name], problem=reason) for name, reason in failed.items()}
     complaints = [video.complaint for video in videos.values()]
     return replace(annotated, videos=annotated.videos | videos, problems=(*complaints, *annotated.problems))
 
 
 def problem_notes(annotated: Dataset) -> list[str]:
-    """For below a table, so that neither a miss nor a dropped row goes unexplained."""
+    """Write the notes below a table, so that neither a miss nor a dropped row goes unexplained."""
     unusable = [video.complaint for video in annotated.videos.values() if video.problem]
     notes = []
     if unusable:

@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 
 def facts_of(parse: Parse) -> tuple[Fact, ...]:
-    """Everything that training on this sentence shows."""
+    """List everything that training on this sentence shows."""
     # Neighbours count as linked, in case the parser missed a pair: "closing cabinets" read as one noun.
     core = [lemma for lemma, tag in zip(parse.lemmas, parse.tags, strict=True) if tag not in ("DET", "PRON")]
     return (
@@ -40,7 +40,7 @@ def facts_of(parse: Parse) -> tuple[Fact, ...]:
 
 
 def claims_of(parse: Parse) -> Iterator[Claim]:
-    """Every way for this sentence to enter a test split. Claims on two splits never hold together."""
+    """Yield every way for this sentence to enter a test split. Claims on two splits never hold together."""
     words = _words(parse)
     yield Claim(TRIVIAL, words + _pairs(parse))
     for pair in parse.pairs:
@@ -55,14 +55,14 @@ def claims_of(parse: Parse) -> Iterator[Claim]:
 
 
 def unseen_items(parse: Parse, split: str, shown: Set[Fact]) -> set[Fact]:
-    """Each pair or word that any reading might credit with this query's place in a novel split."""
+    """Find each pair or word that any reading might credit with this query's place in a novel split."""
     if split == NOVEL_WORD:
         return {_spelling(lemma) for _, lemma, _ in set(_words(parse)) - shown}
     return {_link(first, second) for _, first, second, _ in set(_pairs(parse)) - shown}
 
 
 def needs_of(parse: Parse, split: str) -> Set[Fact]:
-    """The facts that a query of someone else's split may rest on, which validation must leave in training."""
+    """Find the facts that a query of a given split may rest on, which validation must leave in training."""
     needs = {fact for claim in claims_of(parse) if claim.split == split for fact in claim.seen}
     return needs.union(_words(parse)) if split == NOVEL_COMPOSITION else needs
 
@@ -80,11 +80,11 @@ def _pairs(parse: Parse) -> tuple[Fact, ...]:
 
 
 def _link(one: str, other: str) -> Fact:
-    """Two lemmas together, in any relation and either order."""
+    """The fact that two lemmas occur together, in any relation and either order."""
     return ("link", one, other) if one < other else ("link", other, one)
 
 
 def _row_and_column(pair: Pair) -> tuple[Fact, Fact]:
-    """The paper keeps a table for each kind of pair, and trains on a cell of each row and each column."""
+    """The facts that each lemma occurs in its role: a row and a column of the paper's table of pairs."""
     kind = KINDS[pair.relation]
     return ("row", kind, pair.first), ("column", kind, pair.second)

@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from momentgraph.datasets.annotations import annotation_files, read_queries, read_rows
-from momentgraph.datasets.records import Dataset, Query
-from momentgraph.splits.positions import video_durations
+from momentgraph.datasets.records import Dataset
+from momentgraph.splits.balance import video_durations
 from momentgraph.splits.records import (
     COMPOSITIONAL_TESTS,
     NOVEL_COMPOSITION,
@@ -33,76 +33,48 @@ PUBLISHED_KINDS = {
     "preposition-noun": "p-n",
 }
 LABEL_KEYS = {NOVEL_COMPOSITION: "novels", NOVEL_WORD: "news"}
+RECIPE = "report/recipe.json"  # also marks a folder as ours to overwrite
+OWN_NAMES = (*(f"{split}.json" for split in (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)), "shine", "report")
 
 
 def split_files(dataset: Dataset, splits: Splits) -> Iterator[tuple[str, str]]:
-    """(relative path, text) of each file. They are ASCII, as the published files are."""
+    """Yield the relative path and text of each file. They are ASCII, as the published files are."""
     queries, durations = {query.id: query for query in dataset.queries}, video_durations(dataset)
     for split, ids in splits.members.items():
-        videos = defaultdict(list)
-        for query in sorted((queries[id] for id in ids), key=lambda q: (q.video, q.spans, q.sentence)):
-            videos[query.video].append(query)
-        entries = {
-            video: _entry(own, durations[video], dataset.videos[video].group) | _labels(own, split, splits)
-            for video, own in videos.items()
-        }
+        ordered = sorted((queries[id] for id in ids), key=lambda q: (q.video, q.spans, q.sentence))
+        entries, lines = dict[str, dict[str, Any]](), []
+        for video, found in groupby(ordered, key=lambda query: query.video):
+            own, duration = list(found), durations[video]
+            sentences, windows = [query.sentence for query in own], [query.spans for query in own]
+            entries[video] = {
+                "sentences": sentences,
+                "timestamps": [w[0] for w in windows],
+                "duration": duration,
+            }
+            if max(map(len, windows)) > 1:  # the layout has room for one span; other readers ignore this key
+                entries[video]["windows"] = windows
+            if group := dataset.videos[video].group:
+                entries[video]["group"] = group
+            if split in LABEL_KEYS and splits.novelties:
+                entries[video][LABEL_KEYS[split]] = [_label(splits.novelties[query.id]) for query in own]
+            for position, query in enumerate(own):
+                # SHINE finds text features by qid, so these must differ from the published "VIDEO_train_0".
+                row = {"qid": f"{video}_regenerated_{split}_{position}", "query": query.sentence}
+                lines.append(row | {"duration": duration, "vid": video, "relevant_windows": query.spans})
         yield f"{split}.json", json.dumps(entries) + "\n"
-        yield f"shine/{split}.jsonl", "".join(_shine_lines(videos, split, durations))
-
-
-def _entry(queries: Sequence[Query], duration: float, group: str | None) -> dict[str, Any]:
-    """The layout has room for one span a query, so any further ones go in a list that others ignore."""
-    entry: dict[str, Any] = {
-        "sentences": [query.sentence for query in queries],
-        "timestamps": [query.spans[0] for query in queries],
-        "duration": duration,
-    }
-    if any(len(query.spans) > 1 for query in queries):
-        entry["windows"] = [query.spans for query in queries]
-    return entry | ({"group": group} if group else {})
-
-
-def _labels(queries: Sequence[Query], split: str, splits: Splits) -> dict[str, Any]:
-    if split not in LABEL_KEYS or not splits.novelties:
-        return {}
-    return {LABEL_KEYS[split]: [_label(splits.novelties[query.id]) for query in queries]}
+        yield f"shine/{split}.jsonl", "".join(json.dumps(line) + "\n" for line in lines)
 
 
 def _label(novelties: Sequence[Novelty]) -> dict[str, list[Any]]:
-    """{"v-n": [["pull", "horse"]]} or {"NOUN": ["soup"]}."""
+    """Label a query as the published files do: {"v-n": [["pull", "horse"]]} or {"NOUN": ["soup"]}."""
     label = defaultdict(list)
     for kind, lemmas in novelties:
         label[PUBLISHED_KINDS.get(kind, kind)].append(lemmas if len(lemmas) > 1 else lemmas[0])
     return label
 
 
-def _shine_lines(
-    videos: Mapping[str, Sequence[Query]], split: str, durations: Mapping[str, float]
-) -> Iterator[str]:
-    for video, queries in videos.items():
-        for position, query in enumerate(queries):
-            # SHINE finds text features by qid, so these must differ from the published "VIDEO_train_0".
-            row = {"qid": f"{video}_regenerated_{split}_{position}", "query": query.sentence}
-            yield (
-                json.dumps(
-                    row | {"duration": durations[video], "vid": video, "relevant_windows": query.spans}
-                )
-                + "\n"
-            )
-
-
-RECIPE = "report/recipe.json"  # also marks a folder as ours to overwrite
-OWN_NAMES = (*(f"{split}.json" for split in (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)), "shine", "report")
-
-
-@dataclass(frozen=True)
-class Recipe:
-    settings: SplitSettings
-    annotations: list[tuple[str, str]]  # name and SHA-256
-
-
 def read_corpus(paths: Sequence[Path], durations: Sequence[Path]) -> Dataset:
-    """Annotations to split. Charades-STA's durations are also looked for beside its files."""
+    """Read the annotations to split. Charades-STA's durations are also looked for beside its files."""
     sta_files = [file for file in annotation_files(paths) if file.suffix.lower() == ".txt"]
     beside = sorted({table for file in sta_files for table in file.parent.glob("Charades_v1_*.csv")})
     dataset = read_queries(paths, [*beside, *durations])
@@ -132,14 +104,14 @@ def write_folder(
     folder: Path, dataset: Dataset, splits: Splits, settings: SplitSettings, annotations: Sequence[Path]
 ) -> None:
     sources = sorted((file.name, file_sha256(file)) for file in annotation_files(annotations))
-    write_json(folder / RECIPE, Recipe(settings, sources))
+    write_json(folder / RECIPE, {"settings": settings, "annotations": sources})
     write_text(folder / "report/problems.txt", "".join(f"{problem}\n" for problem in dataset.problems))
     for name, text in split_files(dataset, splits):
         write_text(folder / name, text)
 
 
 def read_folder(folder: Path) -> tuple[Dataset, Splits]:
-    """Any folder of split files as it stands, with its leaks and bad spans."""
+    """Read any folder of split files as it stands, with its leaks and bad spans."""
     dataset, members = read_rows([folder]), defaultdict(list)
     for query in dataset.queries:
         members[query.split or ""].append(query.id)

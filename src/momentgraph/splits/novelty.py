@@ -13,7 +13,7 @@ COMMONEST = 10
 
 
 @dataclass(frozen=True)
-class Spread:
+class NovelItems:
     """How many different pairs or words are novel, and the share of the queries behind the commonest."""
 
     distinct: int
@@ -22,7 +22,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class NoveltyAudit:
-    """Percentages of a split's queries."""
+    """How novel a split is, in percent of its queries."""
 
     novel_pair: float  # unseen, with both lemmas seen
     novel_pair_with_prepositions: float
@@ -32,12 +32,12 @@ class NoveltyAudit:
     novel_word: float  # unseen as form and as lemma
     sentence_in_train: float
     kinds: dict[str, float]  # holding a novel pair of each kind
-    pairs: Spread
-    words: Spread
+    pairs: NovelItems
+    words: NovelItems
 
 
 class Vocabulary:
-    """What the training side shows."""
+    """The sentences, words and pairs that the training side shows."""
 
     def __init__(self, train: Sequence[Parse], validation: Sequence[Parse]) -> None:
         self.train_sentences = {parse.words for parse in train}
@@ -84,8 +84,8 @@ def audit_novelty(own: Sequence[Parse], known: Vocabulary) -> NoveltyAudit:
         novel_word=percent(words),
         sentence_in_train=percent(parse.words in known.train_sentences for parse in own),
         kinds={kind: percent(any(p[0] == kind for p in found) for found in pairs) for kind in KINDS.values()},
-        pairs=_spread([{f"{first} {second}" for _, first, second in found} for found in pairs]),
-        words=_spread(words),
+        pairs=_novel_items([{f"{first} {second}" for _, first, second in found} for found in pairs]),
+        words=_novel_items(words),
     )
 
 
@@ -94,7 +94,7 @@ def _compositions(parse: Parse, with_prepositions: bool) -> set[Composition]:
     return {(kinds[pair.relation], pair.first, pair.second) for pair in parse.pairs if pair.relation in kinds}
 
 
-def _spread(findings: Sequence[Set[str]]) -> Spread:
+def _novel_items(findings: Sequence[Set[str]]) -> NovelItems:
     uses = Counter(item for found in findings for item in found)
     commonest = sorted(uses, key=lambda item: (-uses[item], item))[:COMMONEST]
-    return Spread(len(uses), {item: 100 * uses[item] / len(findings) for item in commonest})
+    return NovelItems(len(uses), {item: 100 * uses[item] / len(findings) for item in commonest})

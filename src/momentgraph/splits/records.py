@@ -10,7 +10,7 @@ COMPOSITIONAL_TESTS = (TRIVIAL, NOVEL_COMPOSITION, NOVEL_WORD)
 
 
 class Novelty(NamedTuple):
-    """What training never shows: ("verb-noun", ("pull", "horse")) or ("NOUN", ("soup",))."""
+    """A pair or word that training never shows: ("verb-noun", ("pull", "horse")) or ("NOUN", ("soup",))."""
 
     kind: str
     lemmas: tuple[str, ...]
@@ -31,6 +31,6 @@ class Splits:
 
 
 def in_order(names: Collection[str]) -> list[str]:
-    """Split names as tables list them: train, val, the compositional tests, then any others."""
+    """Sort split names as tables list them: train, val, the compositional tests, then any others."""
     usual = (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)
     return [name for name in usual if name in names] + sorted(set(names).difference(usual))

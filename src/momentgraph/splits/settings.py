@@ -27,7 +27,7 @@ class SplitSettings(Settings):
     test_share: float = Field(0.2, gt=0, lt=1)  # of all items, where the annotations name no split
     shares: Shares = Shares()
     max_item_share: float = Field(0.05, gt=0, le=1)  # of a novel split, for any one pair or word
-    easy_iou: float | None = Field(0.9, gt=0, le=1)  # see `positions.py`; null keeps every query
+    easy_iou: float | None = Field(0.9, gt=0, le=1)  # see `without_easy`; null keeps every query
 
     @model_validator(mode="after")
     def _fields_fit_the_source(self) -> Self:

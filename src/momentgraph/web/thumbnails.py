@@ -19,7 +19,7 @@ SEEK_BEYOND_SECONDS = 120  # in a shorter video, key frames lie too far apart to
 
 
 def thumbnail_strip(folder: Path, video: Video) -> bytes | None:
-    """A JPEG of evenly spaced frames side by side, or None if the video cannot be read."""
+    """Return a JPEG of evenly spaced frames side by side, or None if the video cannot be read."""
     cache = Cache(digest(code_hashes(__name__)), "thumbnails")
     key = digest([video.sha256, video.duration_seconds])
     if entry := cache.get(key):

@@ -70,31 +70,29 @@ class Browser {
   constructor(root) {
     const data = JSON.parse(root.querySelector("script").textContent);
     const videos = new Map(Object.entries(data.videos));
-    this.cases = data.cases.map(([video, text, split, tags, truth, attempts]) => (
-      { video: videos.get(video), text, split, tags, truth, attempts }
-    ));
+    this.cases = data.cases.map((item) => ({ ...item, video: videos.get(item.video) }));
     this.measure = root.dataset.measure;
     this.player = new Player(root.querySelector("aside"));
     this.list = root.querySelector("ol");
     this.more = root.querySelector(".more");
     const form = root.querySelector("form");
     this.fields = form.elements;
-    this.offer(this.fields.split, this.cases.map((item) => item.split));
-    this.offer(this.fields.tag, this.cases.flatMap((item) => item.tags).sort());
+    this.addOptions(this.fields.split, this.cases.map((item) => item.split));
+    this.addOptions(this.fields.tag, this.cases.flatMap((item) => item.tags).sort());
     form.addEventListener("input", () => this.filter());
     form.addEventListener("submit", (event) => event.preventDefault());
     this.more.addEventListener("click", () => this.extend());
     this.filter();
   }
 
-  offer(select, values) {
+  addOptions(select, values) {
     for (const value of new Set(values)) select.add(new Option(value, value));
   }
 
   filter() {
     const { model, split, tag, order, search, count } = this.fields;
     const words = search.value.trim().toLowerCase();
-    const score = (item) => item.attempts[model.value][0];
+    const score = (item) => item.predictions[model.value][0];
     this.matches = this.cases
       .filter((item) => !split.value || item.split === split.value)
       .filter((item) => !tag.value || item.tags.includes(tag.value))
@@ -111,8 +109,8 @@ class Browser {
     this.more.hidden = this.list.children.length === this.matches.length;
   }
 
-  row({ video, text, split, truth, attempts }) {
-    const [score, predicted] = attempts[this.fields.model.value];
+  row({ video, text, split, truth, predictions }) {
+    const [score, predicted] = predictions[this.fields.model.value];
     const timeline = make("div", { className: "timeline" });
     timeline.seconds = video.seconds || Math.max(1, ...truth.map(([, end]) => end));
     const play = (start, end) => this.player.play({ video, start, end, timeline });
@@ -120,8 +118,8 @@ class Browser {
       const onclick = (event) => play((timeline.seconds * event.offsetX) / event.target.clientWidth);
       timeline.append(make("img", { className: "strip", src: video.strip, alt: "", onclick }));
     }
-    for (const [kind, marks] of [["true", truth], ["predicted", predicted]]) {
-      const buttons = marks.map((mark, rank) => this.span(kind, mark, rank, timeline.seconds, play));
+    for (const [kind, spans] of [["true", truth], ["predicted", predicted]]) {
+      const buttons = spans.map((span, rank) => this.span(kind, span, rank, timeline.seconds, play));
       timeline.append(make("div", { className: `lane ${kind}` }, ...buttons));
     }
     const header = make("header", {},
