@@ -61,9 +61,9 @@ class Workspace:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def repro(self, **environment):
+    def repro(self, *arguments, **environment):
         """The names of the stages that ran."""
-        return set(re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", **environment)))
+        return set(re.findall(r"Running stage '(.+?)'", self.run("dvc", "repro", *arguments, **environment)))
 
     def commit(self):
         for key, value in (("user.name", "Test"), ("user.email", "test@example.com")):
