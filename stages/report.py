@@ -7,8 +7,7 @@ from momentgraph.models.settings import TaskName
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
 from momentgraph.report.markup import Table, csv_text, latex, markdown
-from momentgraph.report.published import published_records, published_table
-from momentgraph.report.tables import summarise
+from momentgraph.report.tables import published_records, published_table, tabulate
 from momentgraph.utils.files import write_text
 from momentgraph.utils.progress import console
 from momentgraph.web.report_page import gather_section, page_html, read_results
@@ -33,7 +32,7 @@ def _write_tables(task: TaskName, plans: list[Plan]) -> list[Table]:
         return []
     measured, records = [], []
     for plan in plans:
-        own, table = summarise(task, plan.name, read_results(plan), plan.compare_with)
+        own, table = tabulate(task, plan.name, read_results(plan), plan.compare_with)
         measured.append(table)
         records += own
     tables = [*measured, published_table(task)]

@@ -14,7 +14,7 @@ CHARADES = ("charades_sta_test.txt", "charades_sta_train.txt")
 
 def corpora(bench):
     """Their origin, and a small and a large list of queries, each with a workspace that holds them."""
-    if not find_spec("spacy") or not (cache_folder() / "spacy" / str(MEDIUM)).exists():
+    if not find_spec("spacy") or not (cache_folder() / "spacy" / MEDIUM).exists():
         raise Unavailable(f"it needs spaCy, and {MEDIUM} in the cache")
     if is_real := bench.data and not bench.is_tiny:
         files = [bench.data / "annotations" / "charades" / name for name in CHARADES]

@@ -10,9 +10,8 @@ from momentgraph.models.catalogue import VARIANTS
 from momentgraph.models.settings import TrainingSettings
 from momentgraph.pipeline.plan import find_model
 from momentgraph.report.markup import csv_text, latex, markdown
-from momentgraph.report.published import published_records
 from momentgraph.report.results import Result
-from momentgraph.report.tables import summarise
+from momentgraph.report.tables import published_records, tabulate
 from support.workspace import CHECKOUT
 
 SPLIT = r"=a|<b>_c&\input{x}%"
@@ -27,7 +26,7 @@ def result(model, score):
 
 
 RESULTS = [result("base", 15), *(result("ours", score) for score in (10, 20, 30))]
-RECORDS, TABLE = summarise("events", "mine", RESULTS, "base")
+RECORDS, TABLE = tabulate("events", "mine", RESULTS, "base")
 
 
 def test_markdown_gives_mean_deviation_difference_and_coverage():

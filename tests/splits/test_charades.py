@@ -3,7 +3,7 @@
 import pytest
 
 from momentgraph.datasets.annotations import read_queries
-from momentgraph.report.audit import with_blind_scores
+from momentgraph.report.audit import audit_with_baselines
 from momentgraph.splits.assign import assign_splits
 from momentgraph.splits.audit import audit_splits
 from momentgraph.splits.folder import read_folder, split_files
@@ -42,11 +42,10 @@ def test_regenerated_charades_keeps_every_promise(charades, parses, plain_docs, 
 
 
 def test_the_audit_of_charades_cg(shared_data, parses):
-    published = *read_folder(shared_data / "annotations/charades_cg"), parses
-    audit = with_blind_scores(audit_splits(*published), *published)
+    audit = audit_with_baselines(*read_folder(shared_data / "annotations/charades_cg"), parses)
     counts = [(own["videos"], own["queries"], own["ends_after_video"]) for own in audit.counts.values()]
     assert counts == [(3555, 8281, 1255), (1689, 3096, 412), (2480, 3442, 452), (580, 695, 109)]
-    assert [overlap.videos for overlap in audit.overlaps] == [0, 0, 0, 1337, 304, 114]
+    assert [overlap["videos"] for overlap in audit.overlaps] == [0, 0, 0, 1337, 304, 114]
     percentages = {
         "novel_pair": [8.9, 63.8, 25.8],
         "novel_pair_with_prepositions": [9.6, 85.9, 36.1],

@@ -55,14 +55,13 @@ def make(
     _describe(dataset)
 
     # Only now, so that bad annotations are refused at once.
-    from momentgraph.report.audit import audit_markdown, plot_audit, with_blind_scores
-    from momentgraph.splits.audit import audit_splits
+    from momentgraph.report.audit import audit_markdown, audit_with_baselines, plot_audit
     from momentgraph.splits.generate import generate
     from momentgraph.utils.files import write_json, write_text
 
     parses = _parse(dataset)
     splits = generate(dataset, settings, parses)
-    findings = with_blind_scores(audit_splits(dataset, splits, parses), dataset, splits, parses)
+    findings = audit_with_baselines(dataset, splits, parses)
     try:
         write_folder(out, dataset, splits, settings, annotations)
         write_json(out / "report/audit.json", findings)
@@ -86,11 +85,9 @@ def audit(
         raise InputError(f"cannot draw {plot}; end its name in one of {', '.join(PLOT_SUFFIXES)}")
     dataset, splits = read_folder(folder)
 
-    from momentgraph.report.audit import audit_markdown, plot_audit, with_blind_scores
-    from momentgraph.splits.audit import audit_splits
+    from momentgraph.report.audit import audit_markdown, audit_with_baselines, plot_audit
 
-    parses = _parse(dataset)
-    findings = with_blind_scores(audit_splits(dataset, splits, parses), dataset, splits, parses)
+    findings = audit_with_baselines(dataset, splits, _parse(dataset))
     typer.echo(json.dumps(asdict(findings), indent=1) if as_json else audit_markdown(findings).rstrip())
     if plot:
         plot_audit(findings, plot)

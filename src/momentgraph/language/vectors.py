@@ -3,8 +3,8 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence, Set
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Sequence, Set
+from contextlib import ExitStack, closing
 from functools import cache, partial
 from itertools import chain
 from pathlib import Path
@@ -30,8 +30,7 @@ def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
         raise InputError(f"{f'{path} is not a file' if path else 'GloVe has no weights'}. {REMEDY}")
     limits.check_archive(path, limits.WEIGHTS)
     try:
-        with _open(path) as file:
-            lines = _lines(file, path)
+        with closing(_lines(path)) as lines:
             first = next(lines, "")
             width = len(np.array(first.split()[1:], dtype=np.float32))
             if width < 2:
@@ -43,23 +42,18 @@ def read_glove(path: Path | None, words: Sequence[str]) -> NDArray[np.float32]:
     return np.array([found.get(word, unknown) for word in words], dtype=np.float32).reshape(-1, width)
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[IO[str]]:
-    if path.suffix.lower() != ".zip":
-        with path.open(encoding="utf-8-sig") as file:
-            yield file
-        return
-    with zipfile.ZipFile(path) as archive:
-        widest = max(archive.infolist(), key=lambda member: member.file_size)  # glove.6B.zip holds four
-        with io.TextIOWrapper(archive.open(widest), encoding="utf-8-sig") as file:
-            yield file
-
-
-def _lines(file: IO[str], path: Path) -> Iterator[str]:
-    for number, line in enumerate(iter(partial(file.readline, limits.LINE.most + 1), ""), start=1):
-        if not line.endswith("\n"):
-            limits.LINE.check(len(line), f"{path} line {number}")
-        yield line
+def _lines(path: Path) -> Generator[str, None, None]:
+    with ExitStack() as stack:
+        file: IO[bytes] = stack.enter_context(path.open("rb"))
+        if path.suffix.lower() == ".zip":
+            archive = zipfile.ZipFile(file)
+            widest = max(archive.infolist(), key=lambda member: member.file_size)  # glove.6B.zip holds four
+            file = archive.open(widest)
+        text = stack.enter_context(io.TextIOWrapper(file, encoding="utf-8-sig"))
+        for number, line in enumerate(iter(partial(text.readline, limits.LINE.most + 1), ""), start=1):
+            if not line.endswith("\n"):
+                limits.LINE.check(len(line), f"{path} line {number}")
+            yield line
 
 
 def _find(lines: Iterable[str], words: Set[str], width: int) -> dict[str, NDArray[np.float32]]:

@@ -13,11 +13,11 @@ from momentgraph.datasets.spans import check_spans
 from momentgraph.language.records import Parse
 from momentgraph.metrics.grounding import score_grounding
 from momentgraph.report.markup import Table, markdown_rows
-from momentgraph.splits.audit import Audit, with_changed_rows
+from momentgraph.splits.audit import Audit, audit_splits, with_changed_rows
 from momentgraph.splits.balance import moments_of
 from momentgraph.splits.groups import unit_names
 from momentgraph.splits.novelty import NovelItems, NoveltyAudit
-from momentgraph.splits.priors import Goal, blind_priors
+from momentgraph.splits.priors import Goal, Prior, blind_priors
 from momentgraph.splits.records import TRAIN, Splits
 from momentgraph.utils.files import atomic
 
@@ -39,14 +39,14 @@ CLIP_COLUMNS = ("Split", "Clips", "Unusable", "Classes", "Not in train", "Conten
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
 
 
-def with_blind_scores(audit: Audit, dataset: Dataset, splits: Splits, parses: Mapping[str, Parse]) -> Audit:
-    """Fit and score the blind baselines on annotations alone. A split with no usable span has no scores."""
+def audit_with_baselines(dataset: Dataset, splits: Splits, parses: Mapping[str, Parse]) -> Audit:
+    """Audit splits and score the blind baselines, from annotations alone. Bad spans are not scored."""
     checked = check_spans(dataset)
     queries, inputs = {query.id: query for query in checked.queries}, {}
     for split, ids in splits.members.items():
         if own := [queries[id] for id in ids if id in queries]:
             inputs[split] = [parses[query.sentence].content_verb for query in own], *moments_of(checked, own)
-    priors, blind = {}, dict[str, dict[str, dict[str, float]]]()
+    priors, blind = dict[str, Prior](), {}
     for goal in get_args(Goal) if TRAIN in inputs else ():
         names = "whole video", f"constant, for {goal}", f"per verb, for {goal}"
         priors |= dict(zip(names, blind_priors(*inputs[TRAIN], goal).values(), strict=True))
@@ -56,7 +56,7 @@ def with_blind_scores(audit: Audit, dataset: Dataset, splits: Splits, parses: Ma
             for split, (verbs, spans, durations) in inputs.items()
             if split in splits.tests
         }
-    return replace(audit, blind=blind)
+    return replace(audit_splits(dataset, splits, parses), blind=blind)
 
 
 def audit_markdown(audit: Audit) -> str:
@@ -67,11 +67,11 @@ def audit_markdown(audit: Audit) -> str:
 def audit_tables(audit: Audit) -> list[Table]:
     """Make the tables of an audit of queries. Each is titled with the splits' source."""
     counts = [(split, *own.values()) for split, own in audit.counts.items()]
-    overlaps = [(" and ".join(own.splits), own.videos, own.rows) for own in audit.overlaps]
+    overlaps = [(" and ".join(own["splits"]), own["videos"], own["rows"]) for own in audit.overlaps]
     tests = {split: _novelty_cells(own) for split, own in audit.novelty.items()}
     novelty = [(name, *(own[name] for own in tests.values())) for name in next(iter(tests.values()), {})]
     blind = [(name, *(_scores(own.get(split)) for split in tests)) for name, own in audit.blind.items()]
-    parts = {
+    parts: dict[tuple[str, ...], Sequence[Sequence[object]]] = {
         ("Split", "Videos", "Queries", *BAD_ROWS.values()): counts,
         ("In no split", "Queries"): list(audit.removed.items()),
         ("Shared between", "Videos", "Rows"): overlaps,

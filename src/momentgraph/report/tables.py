@@ -1,7 +1,9 @@
-"""Summarise scores over seeds, as records for a spreadsheet and as a table for people."""
+"""Tabulate scores over seeds, and apart from them the figures that papers print."""
 
+import csv
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
@@ -18,8 +20,20 @@ HEADINGS = {
 }
 HEADLINES = {"events": "Avg", "grounding": "R@1 0.5"}
 
+PUBLISHED = Path(__file__).with_name("quoted")
+CAVEATS = {
+    "events": [
+        "Quoted as printed, not measured here. The benchmark's code picks its epoch on the test split.",
+        "HSCHG's totals do not follow from its seen and unseen figures, which imply an Avg of 60.0.",
+    ],
+    "grounding": [
+        "Quoted, not measured here, and mostly at second hand. Features and evaluators differ between rows.",
+        "The published splits have no validation set, and SHINE's code picks its epoch on the test splits.",
+    ],
+}
 
-def summarise(
+
+def tabulate(
     task: str, dataset: str, results: Sequence[Result], compare_with: str | None
 ) -> tuple[list[dict[str, Any]], Table]:
     """Make the records and the table of one data set, from every seed of every model."""
@@ -90,3 +104,17 @@ def _cells(task: str, row: Mapping[str, Any]) -> list[str]:
         f"{row['covered']} of {row['items']}",
         f"{row['parameters']:,}",
     ]
+
+
+def published_records(task: str) -> list[dict[str, str]]:
+    with (PUBLISHED / f"{task}.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def published_table(task: str) -> Table:
+    records = published_records(task)
+    names = [name for name in HEADINGS[task] if name in records[0]]
+    header = ["Split", "Method", "Model here", "Source", *(HEADINGS[task][name] for name in names)]
+    columns = ["method", "model", "source", *names]
+    rows = [[f"{r['benchmark']}, {r['split']}", *(r[name] for name in columns)] for r in records]
+    return Table("Published figures", header, rows, text_columns=4, notes=CAVEATS[task])

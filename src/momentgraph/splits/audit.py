@@ -19,19 +19,12 @@ BEFORE_SPLITTING = "before splitting"
 
 
 @dataclass(frozen=True)
-class Overlap:
-    splits: tuple[str, str]
-    videos: int
-    rows: int
-
-
-@dataclass(frozen=True)
 class Audit:
     """The findings on one set of splits. `novelty` and `blind` cover the test splits."""
 
     source: str
     counts: dict[str, dict[str, int]]  # by split, then by what is counted
-    overlaps: tuple[Overlap, ...]
+    overlaps: tuple[dict[str, Any], ...]  # the videos and rows that each two splits share
     novelty: dict[str, NoveltyAudit]
     blind: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)  # by baseline, then by split
     removed: dict[str, int] = field(default_factory=dict)
@@ -87,6 +80,7 @@ def _count(dataset: Dataset, queries: Sequence[Query], changed: Counter[str]) ->
     return {name: count + changed[name] for name, count in counts.items()}
 
 
-def _overlap(members: Mapping[str, Sequence[Query]], one: str, other: str) -> Overlap:
+def _overlap(members: Mapping[str, Sequence[Query]], one: str, other: str) -> dict[str, Any]:
     videos = {query.video for query in members[one]} & {query.video for query in members[other]}
-    return Overlap((one, other), len(videos), (_rows(members[one]) & _rows(members[other])).total())
+    rows = _rows(members[one]) & _rows(members[other])
+    return {"splits": (one, other), "videos": len(videos), "rows": rows.total()}

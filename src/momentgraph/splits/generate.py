@@ -10,7 +10,7 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -63,7 +63,8 @@ class ParsedQuery:
 
 def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Parse]) -> Splits:
     """Make splits that depend on the seed and on what the rows say, never on their order."""
-    distinct = _distinct(dataset.queries)
+    by_content = {(query.video, query.spans, query.sentence): query for query in dataset.queries}
+    distinct = [by_content[content] for content in sorted(by_content)]
     queries = without_easy(dataset, distinct, settings.easy_iou) if settings.easy_iou else distinct
     if not queries:
         raise InputError("the corpus is too small: no query is left without the bad and the easy ones")
@@ -77,10 +78,14 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     train_rows = [row for row in rows if training[row.unit]]
     shown = {fact for row in train_rows for fact in row.facts}
     claims = {row: [c for c in row.claims if c.holds(shown)] for row in rows if not training[row.unit]}
-    tests = {
-        split: _test_split(split, claims, shown, hits, verbs, sizes[split], settings.max_item_share)
-        for split in COMPOSITIONAL_TESTS
-    }
+    tests = {}
+    for split in COMPOSITIONAL_TESTS:
+        eligible = (row for row, own in claims.items() if any(claim.split == split for claim in own))
+        items = {row.number: unseen_items(row.parse, split, shown) for row in eligible}
+        capped = cap_items(list(items), items, settings.max_item_share)
+        balanced = balance(capped, hits, verbs, max(1, round(sizes[split])))
+        # A smaller split has a lower cap.
+        tests[split] = [rows[number] for number in cap_items(balanced, items, settings.max_item_share)]
     kept = {row.query.id: claims[row] for own in tests.values() for row in own}
 
     needs = {fact for own in kept.values() for claim in own for fact in claim.seen}
@@ -89,11 +94,12 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
     members = {TRAIN: train, VALIDATION: validation} | {s: [row.query for row in tests[s]] for s in tests}
     _check_sizes(members, sizes, settings)
 
+    novelties = {name: tuple(dict.fromkeys(c.novelty for c in kept[name] if c.novelty)) for name in kept}
     unclear = sum(not own for own in claims.values())
     return Splits(
         source=f"regenerated, seed {settings.seed}",
         members={split: tuple(sorted(query.id for query in own)) for split, own in members.items()},
-        novelties={name: found for name in sorted(kept) if (found := _novelties(kept[name]))},
+        novelties={name: found for name, found in sorted(novelties.items()) if found},
         removed={
             "repeated": len(dataset.queries) - len(distinct),
             "answered without the sentence": len(distinct) - len(queries),
@@ -101,11 +107,6 @@ def generate(dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Par
             "dropped for size, spread or balance": len(claims) - unclear - len(kept),
         },
     )
-
-
-def _distinct(queries: Sequence[Query]) -> list[Query]:
-    by_content = {(query.video, query.spans, query.sentence): query for query in queries}
-    return [by_content[content] for content in sorted(by_content)]
 
 
 def _common_verbs(parses: Sequence[Parse]) -> NDArray[np.bool_]:
@@ -130,26 +131,6 @@ def _rows(
             ParsedQuery(len(rows), unit, strata, query, parse, facts_of(parse), tuple(claims_of(parse)))
         )
     return rows
-
-
-def _test_split(
-    split: str,
-    claims: Mapping[ParsedQuery, Sequence[Claim]],
-    shown: Set[Fact],
-    hits: NDArray[np.bool_],
-    verbs: NDArray[np.bool_],
-    size: float,
-    max_item_share: float,
-) -> list[ParsedQuery]:
-    rows = {row.number: row for row, own in claims.items() if any(claim.split == split for claim in own)}
-    items = {number: unseen_items(row.parse, split, shown) for number, row in rows.items()}
-    balanced = balance(cap_items(list(rows), items, max_item_share), hits, verbs, max(1, round(size)))
-    # A smaller split has a lower cap.
-    return [rows[number] for number in cap_items(balanced, items, max_item_share)]
-
-
-def _novelties(claims: Sequence[Claim]) -> tuple[Novelty, ...]:
-    return tuple(dict.fromkeys(claim.novelty for claim in claims if claim.novelty))
 
 
 def _check_sizes(
