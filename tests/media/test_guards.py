@@ -108,7 +108,7 @@ def test_a_table_of_more_frames_than_bytes_is_refused(tmp_path):
 
 
 def test_pixels_stretched_into_a_sliver_are_refused(tmp_path):
-    with pytest.raises(MediaError, match="has frames of 2560 x 64; one side may be 32 times the other"):
+    with pytest.raises(MediaError, match="has frames of 2560 x 64; the limit is 32 times the other side"):
         levels(write_media(tmp_path / "a.mp4", [grey(9, 64)], aspect=Fraction(40)), [0])
 
 

@@ -3,8 +3,7 @@ import pytest
 import torch
 import torchaudio
 
-from momentgraph.media.resample import Resampler
-from momentgraph.media.sound import read_windows
+from momentgraph.media.sound import Resampler, read_windows
 from momentgraph.utils.errors import MediaError
 from support.media import grey, remux, tone, write_media
 

@@ -42,9 +42,8 @@ def check_extractor(
 
     faults = 0
     for finding in conformance.check_extractor(named_extractor(name, weights, trust or ())):
-        typer.echo(
-            f"{finding.role}, {finding.check}: {f'FAILED: {finding.fault}' if finding.fault else 'ok'}"
-        )
+        verdict = f"FAILED: {finding.fault}" if finding.fault else "ok"
+        typer.echo(f"{finding.role}, {finding.check}: {verdict}")
         faults += finding.fault is not None
     if faults:
         raise InputError(f"{name} failed {faults} of its checks")

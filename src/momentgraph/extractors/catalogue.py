@@ -107,7 +107,7 @@ class FasterRcnnSettings(ModelSource):
 
 
 class BoundAudioSettings(ModelSource):
-    """`weights` is the map that the bind stage fits, into the space of the data set's visual extractor."""
+    """Sound in the visual extractor's space. `weights` is the map that the bind stage fits."""
 
     name = "bound-audio"
     implementation = "momentgraph.extractors.bound_audio:BoundAudio"
@@ -162,7 +162,7 @@ class ImportedSettings(ExtractorSettings):
 
 
 class PluginSettings(LabelsByText):
-    """`my_package.module:Class`. The class reads `self.settings.weights` and `self.settings.options`."""
+    """The settings of a user's extractor, which is named `my_package.module:Class`."""
 
     weights: str = ""
     options: dict[str, Any] = {}
@@ -179,13 +179,11 @@ def _blank_plugin(name: str) -> PluginSettings:
     return _plugin_kind(name)()
 
 
-EXTRACTORS: dict[str, type[ExtractorSettings]] = {
-    kind.name: kind
-    for kind in (
-        *(ImageBindSettings, ImageBindReferenceSettings, XClipSettings, ClipSettings, ClapSettings),
-        *(I3dSettings, DetrSettings, FasterRcnnSettings, BoundAudioSettings, ImportedSettings),
-    )
-}
+BUILT_IN = (
+    *(ImageBindSettings, ImageBindReferenceSettings, XClipSettings, ClipSettings, ClapSettings),
+    *(I3dSettings, DetrSettings, FasterRcnnSettings, BoundAudioSettings, ImportedSettings),
+)
+EXTRACTORS: dict[str, type[ExtractorSettings]] = {kind.name: kind for kind in BUILT_IN}
 
 
 def extractor_kind(name: str) -> type[ExtractorSettings] | None:

@@ -1,6 +1,6 @@
 """CLAP (Wu et al., 2023): any checkpoint of transformers' ClapModel."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,45 +22,38 @@ PADDING_ID = 1  # RoBERTa's; its start marker is 0
 
 
 class Projected(nn.Module):
-    """A transformers tower, through its pooled output and projection, to unit vectors."""
+    """One of a ClapModel's towers, through its pooled output and projection, to unit vectors."""
 
-    def __init__(self, tower: nn.Module, projection: nn.Module) -> None:
+    def __init__(self, settings: ClapSettings, side: str) -> None:
         super().__init__()
-        self.tower, self.projection = tower, projection
+        model, self.side = load_pretrained("ClapModel", settings), side
+        self.tower, self.projection = getattr(model, f"{side}_model"), getattr(model, f"{side}_projection")
 
-    def forward(self, *inputs: Tensor) -> Tensor:
-        return functional.normalize(self.projection(self.tower(*inputs).pooler_output).float(), dim=-1)
-
-
-class ProjectedSound(Projected):
-    def forward(self, *inputs: Tensor) -> Tensor:
-        # No row is longer than the window. transformers would mark a random one as longer, for training.
-        is_longer = torch.zeros(len(inputs[0]), 1, dtype=torch.bool, device=inputs[0].device)
-        return super().forward(inputs[0], is_longer)
-
-
-class ProjectedText(Projected):
-    def forward(self, *inputs: Tensor) -> Tensor:
-        mask = inputs[0] != 0
-        mask[:, 0] = True
-        return super().forward(torch.where(mask, inputs[0], PADDING_ID), mask.long())
+    def forward(self, rows: Tensor) -> Tensor:
+        if self.side == "text":
+            mask = rows != 0
+            mask[:, 0] = True
+            output = self.tower(torch.where(mask, rows, PADDING_ID), mask.long())
+        else:  # no row is longer than the window, though transformers would mark a random one so
+            output = self.tower(rows, torch.zeros(len(rows), 1, dtype=torch.bool, device=rows.device))
+        return functional.normalize(self.projection(output.pooler_output).float(), dim=-1)
 
 
 class Clap(Extractor[ClapSettings]):
     def tower(self, role: str) -> Tower:
+        build = partial(Projected, self.settings, role)
         if role == "text":
-            return Tower(Text(), self._tokens, self._text_network, cpu_batch=256, gpu_batch=2048)
+            return Tower(Text(), self._tokens, build, cpu_batch=256, gpu_batch=2048)
         if self.settings.step_seconds > WINDOW_SECONDS:
             raise InputError(f"clap hears {WINDOW_SECONDS} s at a time; set step_seconds to that or less")
-        return Tower(Sound(RATE), self._spectrogram, self._sound_network, cpu_batch=2, gpu_batch=64)
+        return Tower(Sound(RATE), self._spectrogram, build, cpu_batch=2, gpu_batch=64)
 
     @cached_property
     def _processor(self) -> Any:
         from transformers import ClapFeatureExtractor
 
-        return ClapFeatureExtractor.from_pretrained(
-            model_file(self.settings, "preprocessor_config.json").parent
-        )
+        folder = model_file(self.settings, "preprocessor_config.json").parent
+        return ClapFeatureExtractor.from_pretrained(folder)
 
     @cached_property
     def _tokenizer_file(self) -> Path:
@@ -72,11 +65,3 @@ class Clap(Extractor[ClapSettings]):
     def _spectrogram(self, samples: NDArray[np.float32]) -> NDArray[np.float32]:
         """The row's spectrogram. The checkpoint's own processor repeats it to fill the window."""
         return np.asarray(self._processor(samples, sampling_rate=RATE)["input_features"][0], np.float32)
-
-    def _sound_network(self) -> nn.Module:
-        model = load_pretrained("ClapModel", self.settings)
-        return ProjectedSound(model.audio_model, model.audio_projection)
-
-    def _text_network(self) -> nn.Module:
-        model = load_pretrained("ClapModel", self.settings)
-        return ProjectedText(model.text_model, model.text_projection)

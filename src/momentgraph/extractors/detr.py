@@ -25,9 +25,8 @@ class BestScores(nn.Module):
         self.detector, self.classes = detector, detector.config.num_labels
 
     def forward(self, pixels: Tensor) -> Tensor:
-        logits = self.detector(
-            pixel_values=pixels.contiguous(memory_format=torch.channels_last)
-        ).logits.float()
+        pixels = pixels.contiguous(memory_format=torch.channels_last)
+        logits = self.detector(pixel_values=pixels).logits.float()
         # DETR adds a "no object" class under a softmax; its descendants score each class on its own.
         scores = logits.softmax(dim=-1) if logits.shape[-1] > self.classes else logits.sigmoid()
         return scores[..., : self.classes].amax(dim=1)
@@ -48,15 +47,12 @@ class Detr(Extractor[DetrSettings]):
         from transformers import AutoImageProcessor
 
         side = self.settings.short_side
-        size: dict[str, Any] = (
-            {"size": {"shortest_edge": side, "longest_edge": side * 1333 // 800}} if side else {}
-        )
+        size: Any = {"size": {"shortest_edge": side, "longest_edge": side * 1333 // 800}} if side else {}
         path = self.settings.weights_path()
         return AutoImageProcessor.from_pretrained(path, backend="pil", trust_remote_code=False, **size)
 
     def _picture(self, frames: list[Image.Image]) -> NDArray[np.float32]:
-        pixels: NDArray[np.float32] = self._processor(frames[0], return_tensors="np")["pixel_values"][0]
-        return pixels
+        return np.asarray(self._processor(frames[0], return_tensors="np")["pixel_values"][0])
 
     def _network(self) -> nn.Module:
         detector = load_pretrained("AutoModelForObjectDetection", self.settings)

@@ -1,13 +1,16 @@
 """Visual Genome objects from Faster R-CNN (Anderson et al., 2018), run by detectron2 in another process."""
 
+import codecs
 import json
 import os
 import pickle
 import re
 import subprocess
 import weakref
+from collections import OrderedDict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,11 +22,17 @@ from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import FasterRcnnSettings
 from momentgraph.extractors.common import detectron2_worker as worker
 from momentgraph.extractors.common.checkpoints import refuse_misfit
-from momentgraph.extractors.common.pickled import read_model_arrays
-from momentgraph.extractors.common.vocabularies import visual_genome_objects
+from momentgraph.utils import limits
+from momentgraph.utils.downloads import PinnedFile
 from momentgraph.utils.environments import DETECTRON2
 from momentgraph.utils.errors import InputError
 
+VISUAL_GENOME = PinnedFile(
+    "peteanderson80/bottom-up-attention",
+    "514e561b7179be38f7f93ada102cdf98a5e32c72",
+    "data/genome/1600-400-20/objects_vocab.txt",
+    "d985096938db111f585a311ff0a2ee9092fbc325c3a619ac9622e57e5389722f",
+)
 # Class scores depend neither on the attribute head nor on stored copies of configured constants.
 UNUSED_KEYS = re.compile(r".*\.(cls_embedding|fc_attr|attr_score|cell_anchors)\..*|pixel_(mean|std)")
 VERSIONS = (
@@ -36,7 +45,9 @@ class FasterRcnn(Extractor[FasterRcnnSettings]):
         return Tower(Pictures(), self._picture, lambda: Detector(self.settings))
 
     def labeller(self, role: str) -> Labeller:
-        return Labeller(visual_genome_objects(self.settings.labels), lambda scores: scores)
+        path = VISUAL_GENOME.verify(self.settings.labels) if self.settings.labels else VISUAL_GENOME.fetch()
+        synonyms = (line.split(",") for line in path.read_text(encoding="utf-8").splitlines())
+        return Labeller(tuple(names[0].strip().lower() for names in synonyms), lambda scores: scores)
 
     def versions(self) -> dict[str, str | None]:
         found = subprocess.run([_python(), "-I", "-c", VERSIONS], capture_output=True, text=True)
@@ -72,19 +83,9 @@ class Detector(nn.Module):
     def _start(self, device: str) -> "subprocess.Popen[bytes]":
         path, remedy = self.settings.weights_path(), self.settings.remedy
         with TemporaryDirectory() as scratch:
-            np.savez(
-                weights := f"{scratch}/weights.npz", allow_pickle=False, **read_pickled_arrays(path, remedy)
-            )
-            command = [
-                _python(),
-                "-I",
-                "-W",
-                "ignore",
-                worker.__file__,
-                weights,
-                device,
-                str(self.settings.proposals),
-            ]
+            weights, proposals = f"{scratch}/weights.npz", str(self.settings.proposals)
+            np.savez(weights, allow_pickle=False, **read_pickled_arrays(path, remedy))
+            command = [_python(), "-I", "-W", "ignore", worker.__file__, weights, device, proposals]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             weakref.finalize(self, process.communicate)  # closing its input ends the worker
             report = json.loads(str(self._answer(process)))
@@ -106,9 +107,57 @@ class Detector(nn.Module):
         return answer
 
 
+class _Type:
+    def __init__(self, code: str, *_: object) -> None:
+        if not re.fullmatch("[fiub][1248]", code):
+            raise ValueError(code)
+        self.dtype = np.dtype(code)
+
+    def __setstate__(self, state: tuple) -> None:
+        self.dtype = self.dtype.newbyteorder(state[1])
+
+
+class _Array:
+    def __init__(self, *_: object) -> None:
+        """The shape that is announced here is ignored, since only the bytes can vouch for one."""
+
+    def __setstate__(self, state: tuple) -> None:
+        _, shape, kind, is_fortran, data = state
+        self.fill(data.encode("latin1") if isinstance(data, str) else data, kind, shape, "CF"[is_fortran])
+
+    def fill(self, data: bytes, kind: _Type, shape: tuple[int, ...], order: Any) -> "_Array":
+        self.values = np.frombuffer(data, kind.dtype).reshape(shape, order=order)
+        return self
+
+
+STAND_INS = {
+    "numpy.dtype": _Type,
+    "numpy.ndarray": _Array,
+    "numpy.core.multiarray._reconstruct": _Array,
+    "numpy.core.numeric._frombuffer": lambda *parts: _Array().fill(*parts),
+    "collections.OrderedDict": OrderedDict,
+    "_codecs.encode": lambda text, _: codecs.encode(text, "latin1"),
+}
+
+
+class _ArraysOnly(pickle.Unpickler):
+    """Builds arrays without NumPy's own constructors, which trust the sizes and flags in a pickle."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        stand_in: Any = STAND_INS[f"{module}.{name}".replace("numpy._core", "numpy.core")]
+        return lambda *arguments: stand_in(*arguments)  # a pickle can set attributes on what it is given
+
+
 def read_pickled_arrays(path: Path, remedy: str) -> dict[str, NDArray]:
     try:
-        state = read_model_arrays(path)
+        with path.open("rb") as file:
+            state = {
+                k: array.values for k, array in _ArraysOnly(file, encoding="latin1").load()["model"].items()
+            }
+        # One stored array can be listed under any number of names.
+        limits.check_unpacked(
+            sum(a.nbytes for a in state.values()), path.stat().st_size, limits.WEIGHTS, path
+        )
         return {key: np.asarray(v, np.float32) for key, v in state.items() if not UNUSED_KEYS.fullmatch(key)}
     except (pickle.UnpicklingError, OSError, EOFError, LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is not a detectron2 checkpoint of plain arrays. {remedy}") from None

@@ -19,8 +19,9 @@ from momentgraph.extractors.common.fast import fold_norms
 from momentgraph.extractors.common.pixels import Standardise, centre_square
 from momentgraph.extractors.common.vocabularies import kinetics_actions
 
-Triple = tuple[int, int, int]
+Sizes = tuple[int, ...]
 WIDTH, CLASSES = 1024, 400
+SHORT_SIDE, SIDE = 256, 224
 # Output channels of each block's 1x1 branch, its two 1x1 then 3x3 branches, and its pooling branch.
 BLOCKS = {
     "3b": (64, 96, 128, 16, 32, 32),
@@ -33,14 +34,14 @@ BLOCKS = {
     "5b": (256, 160, 320, 32, 128, 128),
     "5c": (384, 192, 384, 48, 128, 128),
 }
-POOL_BEFORE: dict[str, tuple[Triple, Triple]] = {  # kernel and stride
+POOL_BEFORE: dict[str, tuple[Sizes, Sizes]] = {  # kernel and stride
     "3b": ((1, 3, 3), (1, 2, 2)),
     "4b": ((3, 3, 3), (2, 2, 2)),
     "5b": ((2, 2, 2), (2, 2, 2)),
 }
 
 
-def pad_same(x: Tensor, kernel: Triple, stride: Triple) -> Tensor:
+def pad_same(x: Tensor, kernel: Sizes, stride: Sizes) -> Tensor:
     """TensorFlow's "same" padding, which puts an odd row at the end."""
     totals = [max(k - (size % s or s), 0) for size, k, s in zip(x.shape[2:], kernel, stride, strict=True)]
     return functional.pad(x, [side for total in totals[::-1] for side in (total // 2, total - total // 2)])
@@ -49,7 +50,7 @@ def pad_same(x: Tensor, kernel: Triple, stride: Triple) -> Tensor:
 class MaxPool(nn.Module):
     """Pools one axis at a time by comparing shifted views, many times quicker on a CPU than max_pool3d."""
 
-    def __init__(self, kernel: Triple, stride: Triple) -> None:
+    def __init__(self, kernel: Sizes, stride: Sizes) -> None:
         super().__init__()
         self.kernel, self.stride = kernel, stride
 
@@ -69,15 +70,9 @@ class Unit(nn.Module):
         self.bn: nn.Module = nn.BatchNorm3d(outputs, eps=1e-3)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.conv3d.padding != "same":  # which PyTorch has only for a stride of 1
+            x = pad_same(x, self.conv3d.kernel_size, self.conv3d.stride)
         return self.bn(self.conv3d(x)).relu_()
-
-
-class Stem(Unit):
-    def __init__(self) -> None:
-        super().__init__(3, 64, kernel=7, stride=2)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(pad_same(x, (7, 7, 7), (2, 2, 2)))
 
 
 class Mixed(nn.Module):
@@ -100,7 +95,7 @@ class InceptionI3d(nn.Sequential):
     def __init__(self) -> None:
         super().__init__()
         self.standardise = Standardise([0.5] * 3, [0.5] * 3)
-        self.Conv3d_1a_7x7 = Stem()
+        self.Conv3d_1a_7x7 = Unit(3, 64, kernel=7, stride=2)
         self.pool_before_2b = MaxPool((1, 3, 3), (1, 2, 2))
         self.Conv3d_2b_1x1, self.Conv3d_2c_3x3 = Unit(64, 64), Unit(64, 192, kernel=3)
         inputs = 192
@@ -116,17 +111,14 @@ class InceptionI3d(nn.Sequential):
         return (over_time[..., 1:] + over_time[..., :-1]).mean(dim=-1) / 2
 
 
-SHORT_SIDE, SIDE = 256, 224
-
-
 class I3d(Extractor[I3dSettings]):
     def tower(self, role: str) -> Tower:
         return Tower(
-            Pictures(self.settings.frames, SHORT_SIDE), clip, self._network, cpu_batch=1, gpu_batch=8
+            Pictures(self.settings.frames, SHORT_SIDE), crop_frames, self._network, cpu_batch=1, gpu_batch=8
         )
 
     def labeller(self, role: str) -> Labeller:
-        """The classifier is linear, so the averaged features give the averaged logits."""
+        """The Kinetics classifier. It is linear, so averaged features give the averaged logits."""
         weight, bias = self._load()[1].state_dict().values()
 
         def score(rows: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -147,6 +139,6 @@ class I3d(Extractor[I3dSettings]):
         return network, classifier
 
 
-def clip(frames: list[Image.Image]) -> NDArray[np.uint8]:
-    """As on Kinetics: the short side to 256, then the central 224."""
+def crop_frames(frames: list[Image.Image]) -> NDArray[np.uint8]:
+    """Scale and crop a row's frames as on Kinetics."""
     return np.stack([centre_square(frame, SHORT_SIDE, SIDE, Image.Resampling.BILINEAR) for frame in frames])

@@ -2,8 +2,7 @@
 
 import math
 import zipfile
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO, Any
 
@@ -24,17 +23,20 @@ class Archive:
 
     def __init__(self, path: Path, key: str | None) -> None:
         self.path, self.key = path, key
-        self.entries: Mapping[str, Any]
+        self.entries: Any
         if path.is_dir():
             files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".npy", ".npz"))
-            self.entries = _by_id(path, files)
+            self.entries = by_id = {}
+            for file in files:  # an id is the whole path, since `new/` and `org/` hold one video twice
+                if by_id.setdefault(video := file.relative_to(path).with_suffix("").as_posix(), file) != file:
+                    raise InputError(f"{path} holds both {video}.npy and {video}.npz; keep one kind")
         elif path.is_file() and h5py.is_hdf5(path):
             self.entries = open_hdf5(path)
         else:
             raise InputError(f"{path} is neither a folder of .npy or .npz files nor an HDF5 file")
 
     def rows(self, video: str) -> NDArray[np.float32]:
-        """(T, width). A damaged array fails its video alone; one over a limit stops the import."""
+        """Read (T, width) values. A damaged array fails its video; one over a limit stops the import."""
         try:
             if (name := self.name_of(video)) is None:
                 raise MediaError(f"is not in {self.path.name}")
@@ -50,7 +52,7 @@ class Archive:
         return rows
 
     def name_of(self, video: str) -> str | None:
-        """ActivityNet's ids are found with or without their `v_`."""
+        """A video's name in the archive. ActivityNet's ids are found with or without their `v_`."""
         names = (video, f"v_{video}", video.removeprefix("v_"))
         return next((name for name in names if name in self.entries), None)
 
@@ -80,19 +82,9 @@ class Archive:
 
 
 def _read_array(file: IO[bytes], stored_bytes: int, path: Path) -> NDArray:
-    """NumPy makes room for whatever shape the header declares, so that is judged first."""
+    """Read an npy file, after checking the size that its header declares."""
     is_first_version = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0)(file)
     limits.check_unpacked(math.prod(shape) * dtype.itemsize, stored_bytes, limits.ARRAY, path)
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)
-
-
-def _by_id(folder: Path, files: list[Path]) -> dict[str, Path]:
-    """An id is the whole path, since `new/` and `org/` hold different features of one video."""
-    entries = defaultdict(list)
-    for file in files:
-        entries[file.relative_to(folder).with_suffix("").as_posix()].append(file)
-    if twice := [video for video, found in entries.items() if len(found) > 1]:
-        raise InputError(f"{folder} holds both {twice[0]}.npy and {twice[0]}.npz; keep one kind")
-    return {video: found[0] for video, found in entries.items()}

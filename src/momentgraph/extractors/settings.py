@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, PositiveFloat
 
-from momentgraph.extractors.common import weights as checkpoints
+from momentgraph.extractors.common import weights as locations
 from momentgraph.utils.hashing import digest
 from momentgraph.utils.settings import Settings
 
@@ -57,7 +57,7 @@ class ExtractorSettings(Settings):
         return self.model_dump(mode="json", exclude=PLACEMENT | other_roles | unused)
 
     def space(self) -> str | None:
-        """Vectors can be compared only within one space; equal width is not enough."""
+        """The weights of the text encoder that the vectors can be compared with, if there is one."""
         return self.text_encoder.weights_id() if self.text_encoder else None
 
     def identity(self, role: str | None) -> Identity:
@@ -87,14 +87,14 @@ class ModelSource(ExtractorSettings):
         return self.paired or (self if self.has_text_tower else None)
 
     def weights_id(self) -> str:
-        return checkpoints.local_checksum(Path(self.weights).expanduser(), self.sha256, self.remedy)
+        return locations.local_checksum(Path(self.weights).expanduser(), self.sha256, self.remedy)
 
     def weights_path(self) -> Path:
-        return checkpoints.require(Path(self.weights).expanduser(), self.remedy)
+        return locations.require(Path(self.weights).expanduser(), self.remedy)
 
 
 class HubSource(ModelSource):
-    """`weights` names a model on the hub, or a folder in the same layout."""
+    """An extractor whose `weights` name a model on the hub, or a folder in the same layout."""
 
     pinned_revisions: ClassVar[dict[str, str]] = {}
     remedy = "Set `weights` to a model's name on the hub, or to a folder that holds its files."
@@ -105,16 +105,16 @@ class HubSource(ModelSource):
         revision = self.revision or self.pinned_revisions.get(self.weights)
         if revision and len(revision) == 40:
             return revision
-        return checkpoints.hub_file(self.weights, revision, "config.json").parent.name
+        return locations.hub_file(self.weights, revision, "config.json").parent.name
 
     def weights_id(self) -> str:
-        if checkpoints.is_hub_name(self.weights):
+        if locations.is_hub_name(self.weights):
             return f"{self.weights}@{self.commit()}"
         return super().weights_id()
 
     def weights_path(self) -> Path:
-        if checkpoints.is_hub_name(self.weights):
-            return checkpoints.hub_model(self.weights, self.commit())
+        if locations.is_hub_name(self.weights):
+            return locations.hub_model(self.weights, self.commit())
         return super().weights_path()
 
 

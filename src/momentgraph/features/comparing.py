@@ -40,9 +40,7 @@ def compare_features(
         try:
             duration = float(own.times[-1, 1])
             theirs = (
-                place_rows(source.rows(video), duration, None)
-                if isinstance(source, Archive)
-                else source[video]
+                source[video] if isinstance(source, StreamStore) else place_rows(source.rows(video), duration)
             )
         except MediaError as error:
             raise InputError(f"{video} {error}") from None

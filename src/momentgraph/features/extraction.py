@@ -102,24 +102,20 @@ class Extraction:
         new = {video: source for video, source in videos.items() if video not in kept}
         report = ExtractionReport(reused=len(videos) - len(new))
         contents = {video: source.content() for video, source in sorted(new.items())}
-        failed = {}
+        failed = ChainMap(report.failed)  # it grows as the streams are read
         if earlier:
             contents |= earlier.index.origin.contents
-            failed = {video: reason for video, reason in earlier.index.failed.items() if video not in new}
+            failed.maps.append(
+                {video: why for video, why in earlier.index.failed.items() if video not in new}
+            )
         with closing(self.streams(new, report)) as encoded:
             streams = heapq.merge(
                 ((video, kept[video]) for video in sorted(kept)), encoded, key=itemgetter(0)
             )
             if first := next(streams, None):
-                write_store(
-                    folder,
-                    self.role,
-                    self.settings.identity(self.role),
-                    chain([first], streams),
-                    ChainMap(report.failed, failed),  # it grows as the streams are read
-                    self.labeller.vocabulary if self.labeller else None,
-                    Origin(contents, self.plugin_code),
-                )
+                identity, origin = self.settings.identity(self.role), Origin(contents, self.plugin_code)
+                vocabulary = self.labeller.vocabulary if self.labeller else None
+                write_store(folder, self.role, identity, chain([first], streams), failed, vocabulary, origin)
         rate = report.encoded / (time.perf_counter() - started)
         console.print(
             f"{self.title}: {report.encoded} encoded ({rate:.3g} videos/s), "

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,11 +21,11 @@ from momentgraph.utils.errors import InputError, MediaError, bullet_list
 from momentgraph.utils.intervals import time_grid
 from momentgraph.utils.progress import console, track
 
-Reader = Callable[[str, float], Stream]  # from a video's id and duration
+StreamReader = Callable[[str, float], Stream]  # from a video's id and duration
 
 DETECTION_COLUMNS: dict[str, set[str]] = {name: set() for name in ("video", "start", "end", "label", "score")}
 # Extractors drop the windows at either end, so streams of one video differ by a few rows.
-SLACK_ROWS, SLACK_SHARE = 3, 0.1
+SLACK_ROWS, SLACK_FRACTION = 3, 0.1
 
 
 def import_features(
@@ -59,7 +60,7 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def open_archive(settings: ImportedSettings, role: Role) -> tuple[Reader, tuple[str, ...] | None]:
+def open_archive(settings: ImportedSettings, role: Role) -> tuple[StreamReader, tuple[str, ...] | None]:
     """A reader of one video's stream, and for detections their vocabulary."""
     if role in LABEL_ROLES and is_table(settings.paths[0]):
         return _open_detections(settings)
@@ -70,9 +71,8 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[Reader, tuple[
     vocabulary = tuple(name.strip() for name in names if name.strip()) if role in LABEL_ROLES else None
 
     def read(video: str, duration: float) -> Stream:
-        stream = place_rows(
-            _side_by_side([archive.rows(video) for archive in archives]), duration, settings.step_seconds
-        )
+        rows = _join_columns([archive.rows(video) for archive in archives])
+        stream = place_rows(rows, duration, settings.step_seconds)
         if vocabulary:
             if stream.values.shape[1] != len(vocabulary) or stream.values.min() < 0:
                 raise InputError(
@@ -86,18 +86,18 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[Reader, tuple[
 
 
 def _differ(first: float, second: float) -> bool:
-    return abs(first - second) > max(SLACK_ROWS, SLACK_SHARE * max(first, second))
+    return abs(first - second) > max(SLACK_ROWS, SLACK_FRACTION * max(first, second))
 
 
-def _side_by_side(parts: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+def _join_columns(parts: list[NDArray[np.float32]]) -> NDArray[np.float32]:
     lengths = [len(part) for part in parts]
     if _differ(min(lengths), max(lengths)):
         raise MediaError(f"has {lengths} rows in archives that should share one step")
     return np.concatenate([part[: min(lengths)] for part in parts], axis=1)
 
 
-def place_rows(rows: NDArray[np.float32], duration: float, step: float | None) -> Stream:
-    """Archives seldom state their step, so by default row i of T covers [i / T, (i + 1) / T] of the video."""
+def place_rows(rows: NDArray[np.float32], duration: float, step: float | None = None) -> Stream:
+    """Give rows their times. Without a step, row i of T covers [i / T, (i + 1) / T] of the video."""
     if step and _differ(len(rows), duration / step):
         raise MediaError(
             f"has {len(rows)} rows, which at step_seconds {step:g} do not make its {duration:g} s"
@@ -107,19 +107,15 @@ def place_rows(rows: NDArray[np.float32], duration: float, step: float | None) -
     return Stream(times, rows[: len(times)])
 
 
-def _open_detections(settings: ImportedSettings) -> tuple[Reader, tuple[str, ...]]:
-    """A table of video, start, end, label and score. A label's score in a step is its best there."""
+def _open_detections(settings: ImportedSettings) -> tuple[StreamReader, tuple[str, ...]]:
+    """Read a table of video, start, end, label and score. A label's score in a step is its best there."""
     found = defaultdict(list)
-    for row in (
-        row for path in settings.paths for row in read_rows(path, DETECTION_COLUMNS, DETECTION_COLUMNS)
-    ):
+    for row in chain(*(read_rows(path, DETECTION_COLUMNS, DETECTION_COLUMNS) for path in settings.paths)):
         try:
             if too_long := row.length_faults():
                 raise ValueError(too_long[0])
-            span, score = (
-                (row.seconds("start"), row.seconds("end")),
-                float(row.cells["score"].replace(",", ".")),
-            )
+            span = row.seconds("start"), row.seconds("end")
+            score = float(row.cells["score"].replace(",", "."))
             if not (span[0] <= span[1] and 0 <= score <= 1 and row.cells["label"]):
                 raise ValueError("a detection needs start <= end, a label, and a score from 0 to 1")
         except ValueError as error:

@@ -28,7 +28,7 @@ class Stream:
         return {name: array for name, array in vars(self).items() if array is not None}
 
     def weights_in(self, spans: NDArray[np.float64]) -> NDArray[np.float32]:
-        """Each row's share of each span, by overlap in time: (spans, T)."""
+        """Each row's weight in each span, by overlap in time: (spans, T)."""
         overlap = overlap_seconds(spans, self.times)
         return (overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1e-12)).astype(np.float32)
 
@@ -40,7 +40,7 @@ class Stream:
 
 
 def best_labels(times: NDArray[np.float64], scores: NDArray[np.float32]) -> Stream:
-    """From (T, vocabulary) scores."""
+    """Keep each row's best labels, from (T, vocabulary) scores."""
     best = np.argsort(-scores, axis=1, kind="stable")[:, :LABELS_KEPT]
     return Stream(times, np.take_along_axis(scores, best, axis=1), best.astype(np.int32))
 
@@ -60,6 +60,8 @@ def crop(stream: Stream, start_seconds: float, end_seconds: float) -> Stream:
 
 
 class TextTable:
+    """Vectors by text."""
+
     def __init__(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> None:
         self.rows = {text: row for row, text in enumerate(texts)}
         self.texts, self.vectors = list(texts), vectors

@@ -9,11 +9,11 @@ from av.container import InputContainer
 from PIL import Image, ImageOps
 
 from momentgraph.media.container import decode, demux, open_media, picture_stream, start_seconds
-from momentgraph.media.limits import MAX_PIXELS, check_frame_size
 from momentgraph.media.screen import Screen
 from momentgraph.media.skipping import Irregular, wanted_frames
 from momentgraph.media.source import frame_files
 from momentgraph.utils.errors import MediaError
+from momentgraph.utils.limits import PIXELS, check_frame_size
 
 # A frame stamped this little after a wanted time is the frame of that time, rounded by its container.
 STAMP_ROUNDING_SECONDS = 6e-4
@@ -55,20 +55,19 @@ def read_key_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]
                 yield screen.show(frame)
 
 
-def read_stills(folder: Path, shares: Iterable[float]) -> Iterator[Image.Image]:
-    """The picture at each share of a clip's length, from a folder of evenly spaced frames."""
+def read_stills(folder: Path, fractions: Iterable[float]) -> Iterator[Image.Image]:
+    """The picture at each fraction of a clip's length, from a folder of evenly spaced frames."""
     if not (files := frame_files(folder)):
         raise MediaError("has no frames")
-    for share in shares:
-        file = files[min(int(share * len(files)), len(files) - 1)]
+    for fraction in fractions:
+        file = files[min(int(fraction * len(files)), len(files) - 1)]
         try:
             with Image.open(file, formats=STILL_FORMATS) as image:
                 check_frame_size(*image.size)
                 upright = ImageOps.exif_transpose(image)
                 # Pillow would clip 16-bit grey to white.
-                picture = (
-                    upright.point(lambda level: level / 257) if image.mode == "I;16" else upright
-                ).convert("RGB")
+                levels = upright.point(lambda level: level / 257) if image.mode == "I;16" else upright
+                picture = levels.convert("RGB")
         except MediaError:
             raise
         except Exception as error:
@@ -87,7 +86,7 @@ def _open_picture(path: Path, threads: int) -> Iterator[tuple[InputContainer, av
         check_frame_size(decoder.width, decoder.height)
         # Frame threads wait for one another, so FFmpeg's own rule is one more than the cores, up to 16.
         decoder.thread_type, decoder.thread_count = "FRAME", min(threads + 1, 16) if threads > 1 else 1
-        decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        decoder.options = {"max_pixels": str(PIXELS.most)}
         yield container, stream
 
 

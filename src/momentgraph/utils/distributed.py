@@ -1,4 +1,4 @@
-"""Spreading work over several devices or machines, on Dask. docs/scale.md describes the setting."""
+"""Distributing work over several devices or machines, on Dask. docs/scale.md describes the setting."""
 
 import logging
 import os
@@ -33,7 +33,7 @@ class Pool:
 
     @property
     def size(self) -> int:
-        """At least 1, since a batch system may not have started any worker yet."""
+        """The number of workers, or 1, since a batch system may not have started any worker yet."""
         return max(1, len(self.client.nthreads()))
 
     def map(self, work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[tuple[Job, Result]]:
@@ -103,16 +103,16 @@ def _devices(setting: str) -> list[str]:
 
 @contextmanager
 def _local_cluster(devices: list[str]) -> Iterator[Any]:
-    """One process for each device. Throwaway certificates keep the machine's other users out of it."""
+    """Start a process for each device. Throwaway certificates keep the machine's other users out."""
     import dask
     from dask.system import CPU_COUNT
     from distributed import Nanny, Scheduler, Security, SpecCluster
 
     threads = str(max(1, CPU_COUNT // len(devices)))
-    shares = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
+    variables = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), threads)
     # Dask's own presets would give each worker one thread, and a malloc that returns every freed tensor.
     settings = {
-        "distributed.nanny.pre-spawn-environ": shares,
+        "distributed.nanny.pre-spawn-environ": variables,
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
@@ -120,17 +120,13 @@ def _local_cluster(devices: list[str]) -> Iterator[Any]:
     security = Security.temporary()
     private = {
         "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
         "protocol": "tls",
         "security": security,
-        "dashboard_address": "127.0.0.1:0",
     }
+    worker = private | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.ERROR}
     with TemporaryDirectory() as scratch, dask.config.set(settings):
-        worker = private | {
-            "nthreads": 1,
-            "memory_limit": 0,
-            "local_directory": scratch,
-            "silence_logs": logging.ERROR,
-        }
+        worker["local_directory"] = scratch
         workers = {
             number: {"cls": Nanny, "options": worker | {"env": {"MOMENTGRAPH_DEVICE": device}}}
             for number, device in enumerate(devices)

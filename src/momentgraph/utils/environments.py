@@ -15,13 +15,8 @@ ALLENNLP_PACKAGES = [
     *("allennlp==2.10.1", "allennlp-models==2.10.1", "numpy==1.23.5", "setuptools==80.9.0"),
     *("spacy==3.3.2", "torch==1.12.1", "transformers==4.20.1"),
 ]
-IMAGEBIND_PACKAGES = [
-    ["einops", "iopath", "regex"],
-    [
-        "--no-deps",
-        "git+https://github.com/facebookresearch/ImageBind@53680b02d7e37b19b124fa37bae4b6c98c38f5be",
-    ],
-]
+IMAGEBIND = "git+https://github.com/facebookresearch/ImageBind@53680b02d7e37b19b124fa37bae4b6c98c38f5be"
+IMAGEBIND_PACKAGES = [["einops", "iopath", "regex"], ["--no-deps", IMAGEBIND]]
 
 
 @dataclass(frozen=True)
@@ -49,17 +44,10 @@ class Environment:
             try:
                 asyncio.run(self._install([*conda_packages, *(["uv"] if pypi_packages else [])]))
                 if pypi_packages:
-                    tools = self.folder / "bin"
-                    install = [
-                        f"{tools}/uv",
-                        "pip",
-                        "install",
-                        "-q",
-                        "--compile-bytecode",
-                        "-p",
-                        f"{tools}/python",
-                    ]
-                    subprocess.run([*install, *pypi_packages], check=True)
+                    uv = [self.folder / "bin/uv", "pip", "install", "-q", "--compile-bytecode"]
+                    subprocess.run(
+                        [*map(str, uv), "-p", f"{self.folder}/bin/python", *pypi_packages], check=True
+                    )
             except Exception as error:  # rattler's errors share no narrower base
                 raise InputError(f"{self.name} could not be set up: {error}") from None
             write_text(receipt, wanted)

@@ -25,7 +25,7 @@ def open_hdf5(path: Path) -> h5py.File:
 
 
 def check_dataset(dataset: h5py.Dataset, subject: object) -> None:
-    """Before it is read. Chunks that were never written take no room, so a tiny file can hold any shape."""
+    """Check a dataset before it is read. Unwritten chunks take no room, so a tiny file can hold any shape."""
     if dataset.is_virtual or dataset.external:
         raise InputError(f"{subject} keeps its values in other files; copy them into this one")
     values = max(math.prod(dataset.shape or ()), math.prod(dataset.chunks or ()))

@@ -1,4 +1,4 @@
-"""How large an input may be. docs/limits.md states each limit; those of videos are in `media`.
+"""How large an input may be. docs/limits.md and docs/media.md state each limit.
 
 Nothing here imports a heavy library, so that a refusal comes at once.
 """
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from momentgraph.utils.errors import InputError
+from momentgraph.utils.errors import InputError, MediaError
 
 MB, GB = 10**6, 10**9
 
@@ -25,6 +25,11 @@ class Limit:
     def check(self, amount: float, subject: object) -> None:
         if fault := self.fault(amount):
             raise InputError(f"{subject} {fault}")
+
+    def check_video(self, amount: float, finding: str) -> None:
+        """Fail one video, and not the run."""
+        if self.fault(amount):
+            raise MediaError(f"{finding}; the limit is {self.most:,} {self.unit}")
 
 
 ROWS = Limit(2_000_000, "rows")
@@ -60,9 +65,27 @@ SETTINGS = {
 }
 STEPS = Limit(100, "steps a second")
 
+HOURS, PIXELS = Limit(72, "hours"), Limit(8192 * 8192, "pixels")
+ASPECT = Limit(32, "times the other side")  # models scale the short side up, so a sliver would become huge
+SAMPLE_RATE, SAMPLE_PERIOD = Limit(384_000, "Hz"), Limit(1, "ms for each sample")
+
+
+def check_duration(seconds: float, evidence: str) -> None:
+    HOURS.check_video(seconds / 3600, f"lasts {seconds / 3600:,.1f} hours by its {evidence}")
+
+
+def check_frame_size(width: int, height: int) -> None:
+    PIXELS.check_video(width * height, finding := f"has frames of {width} x {height}")
+    ASPECT.check_video(max(width, height) / max(min(width, height), 1), finding)
+
+
+def check_sample_rate(rate: int) -> None:
+    SAMPLE_RATE.check_video(rate, finding := f"has sound at {rate:,} Hz")
+    SAMPLE_PERIOD.check_video(1000 / max(rate, 1), finding)
+
 
 def check_settings(values: Mapping[str, object], subject: object) -> None:
-    """A model's or an extractor's settings that multiply memory."""
+    """Check the settings of a model or an extractor that multiply memory."""
     for key, value in values.items():
         if isinstance(value, int | float) and key in SETTINGS:
             SETTINGS[key].check(value, f"{subject}: `{key}`")
@@ -71,7 +94,7 @@ def check_settings(values: Mapping[str, object], subject: object) -> None:
 
 
 def check_file(path: Path, limit: Limit) -> None:
-    """Reading a device or a pipe, which a link may lead to, need never end."""
+    """Check a file's size, and refuse a device or a pipe, whose reading need never end."""
     if not path.is_file():
         raise InputError(f"{path} {'is not a plain file' if path.exists() else 'does not exist'}")
     limit.check(path.stat().st_size, path)
@@ -84,7 +107,7 @@ def check_unpacked(declared: int, stored: int, limit: Limit, subject: object) ->
 
 
 def check_members(archive: zipfile.ZipFile, stored: int, limit: Limit, subject: object) -> None:
-    """Readers stop inflating at a member's declared size, but unpack bzip2 and LZMA without a bound."""
+    """Check a zip archive's declared size. Readers stop there, except in bzip2 and LZMA members."""
     members = archive.infolist()
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         raise InputError(f"{subject} is packed by another method than deflate; pack it as a plain zip")
@@ -92,7 +115,7 @@ def check_members(archive: zipfile.ZipFile, stored: int, limit: Limit, subject: 
 
 
 def check_archive(path: Path, limit: Limit) -> None:
-    """Any file, and what it would unpack to if it is a zip archive."""
+    """Check a file's size, and what it would unpack to if it is a zip archive."""
     check_file(path, limit)
     try:
         with zipfile.ZipFile(path) as archive:

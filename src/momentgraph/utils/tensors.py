@@ -19,7 +19,7 @@ FACTORIES = (torch.empty, torch.zeros, torch.ones, torch.full, torch.rand, torch
 def load_plain_tensors(
     file: Path | IO[bytes], stored_bytes: int, subject: object
 ) -> dict[str, Tensor] | None:
-    """None for anything but named, dense tensors. A path is mapped, so only what is used is read."""
+    """Load named, dense tensors, or give None. A path is mapped, so only what is used is read."""
     is_mapped = isinstance(file, Path) and zipfile.is_zipfile(file)
     try:
         state = torch.load(file, map_location="cpu", weights_only=True, mmap=is_mapped)

@@ -33,7 +33,7 @@ def send(pipe: IO[bytes], array: NDArray) -> None:
 
 
 def receive(pipe: IO[bytes]) -> NDArray | None:
-    """None once the other side has gone."""
+    """The next array, or None once the other side has gone."""
     length = int.from_bytes(pipe.read(8), "little")
     return np.load(io.BytesIO(pipe.read(length))) if length else None
 
@@ -74,16 +74,14 @@ def class_scores(model: Any, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
 
 
 def start(weights: str, device: str, proposals: int) -> tuple[Any, dict[str, Any]]:
-    """The model, or else what is wrong."""
+    """Load the model, or else report what is wrong."""
     from detectron2 import _C
 
     if device != "cpu" and not (device.startswith("cuda") and torch.cuda.is_available() and _C.has_cuda()):
         return None, {"lacks_device": True}
     torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
-    model, state = (
-        build_model(device, proposals),
-        {k: torch.from_numpy(v) for k, v in np.load(weights).items()},
-    )
+    model = build_model(device, proposals)
+    state = {key: torch.from_numpy(array) for key, array in np.load(weights).items()}
     wanted = model.state_dict()
     misfit = {
         "missing": [key for key in wanted if key not in state],

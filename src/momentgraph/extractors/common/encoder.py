@@ -1,4 +1,4 @@
-"""A tower at work: one device, one checked precision and one batch shape."""
+"""Running a tower on one device, at one checked precision and one batch shape."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -26,10 +26,7 @@ BATCH_SETTING = "MOMENTGRAPH_BATCH"
 
 
 class Encoder:
-    """Products round differently at different shapes, so every batch is padded to the same one.
-
-    A row's vector then does not depend on the rows that it shared a batch with.
-    """
+    """Runs one role's tower. Batches are padded to one shape, so that a row's vector ignores its batch."""
 
     def __init__(self, settings: ModelSource, role: str, device: torch.device | None = None) -> None:
         self.settings, self.role = settings, role
@@ -42,11 +39,11 @@ class Encoder:
         self._network: FastNetwork | None = None
 
     def __call__(self, rows: Sequence[NDArray]) -> NDArray[np.float32]:
-        """Prepared rows to (rows, width)."""
+        """Encode prepared rows as (rows, width)."""
         return self._run(rows, self.batch_size)
 
     def encode_texts(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Texts of like length share a batch, so a short prompt does not pay for 77 tokens."""
+        """Encode texts that fit. Those of like length share a batch, so a short one pays for few tokens."""
         by_length = defaultdict(list)
         for position, text in enumerate(texts):
             tokens = self.tower.prepare(text)
@@ -66,9 +63,9 @@ class Encoder:
         outputs = []
         with naming_the_setting(self._remedy(size)):
             for first in range(0, len(rows), size):
-                real = rows[first : first + size]
-                batch = np.stack([*real, *[real[-1]] * (size - len(real))])
-                outputs.append(self._network(torch.from_numpy(batch))[: len(real)].numpy())
+                given = rows[first : first + size]
+                batch = np.stack([*given, *[given[-1]] * (size - len(given))])
+                outputs.append(self._network(torch.from_numpy(batch))[: len(given)].numpy())
         return np.concatenate(outputs)
 
     def _remedy(self, size: int) -> str:
@@ -78,7 +75,7 @@ class Encoder:
 
     @cached_property
     def key(self) -> str:
-        """Everything but the input that decides the output's bits."""
+        """A hash of everything but the input that decides the output's bits."""
         return digest([self._recipe, str(self.dtype)])
 
     @cached_property
@@ -108,20 +105,15 @@ class Encoder:
 
     @cached_property
     def _recipe(self) -> dict[str, object]:
+        cpu = f"{self.device.type} {torch.backends.cpu.get_cpu_capability()}"
         return {
             "identity": self.settings.identity("text" if self.role == "text" else None),
             "reads": [type(self.tower.reads).__name__, asdict(self.tower.reads)],
             "batch": self.batch_size,
-            "hardware": _hardware(self.device),
+            "hardware": torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else cpu,
             "libraries": self.extractor.versions(),
             "code": code_hashes(__name__, self.settings.implementation),
         }
-
-
-def _hardware(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return f"{device.type} {torch.backends.cpu.get_cpu_capability()}"
 
 
 def sample_rows(tower: Tower, step_seconds: float) -> list[object]:

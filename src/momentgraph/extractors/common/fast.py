@@ -16,7 +16,7 @@ def has_onednn(device: torch.device) -> bool:
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, *, causal: bool) -> Tensor:
-    """Without AMX, the CPU's fused kernel takes twice as long in bfloat16 as two plain products."""
+    """Scaled dot-product attention. In bfloat16 without AMX, plain products take half the kernel's time."""
     is_slow = query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
     if causal or not is_slow:
         return functional.scaled_dot_product_attention(query, key, value, is_causal=causal)

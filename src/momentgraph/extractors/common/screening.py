@@ -1,7 +1,6 @@
-"""Looking at weights before a library does. Nothing here loads PyTorch."""
+"""Checking weights and their configuration before a library reads them. Nothing here loads PyTorch."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ SIDES = ("size", "crop_size", "pad_size", "height", "width", "shortest_edge", "l
 
 
 def check_extractor_limits(settings: ExtractorSettings, subject: object) -> None:
-    """Its settings, and its weights if they are on this machine. A hub's are screened once downloaded."""
+    """Check an extractor's settings, and its local weights. A hub's are screened once downloaded."""
     if not isinstance(settings, ModelSource):
         return
     limits.check_settings(dict(settings), subject)
@@ -31,7 +30,7 @@ def check_extractor_limits(settings: ExtractorSettings, subject: object) -> None
 
 
 def screen_weights(path: Path) -> None:
-    """A checkpoint, or a folder in transformers' layout. What is absent is left for its reader to name."""
+    """Check a checkpoint, or a folder in transformers' layout. What is absent is left to its reader."""
     if path.is_dir():
         _screen_folder(path)
     elif path.exists():
@@ -50,13 +49,10 @@ def _screen_folder(folder: Path) -> None:
     if (adapter := folder / "adapter_config.json").exists():
         raise InputError(f"{adapter} names another model; merge the adapter into it, and give the result")
     for file in filter(Path.exists, (folder / name for name in CONFIGS)):
-        for section in _sections(_read(file)):
-            _screen_section(section, file)
+        _screen_config(file)
     for file in folder.glob("*.index.json"):
-        shards = _read(file).get("weight_map")
-        if not isinstance(shards, dict) or not {*map(str, shards.values())} <= {
-            own.name for own in weight_files(folder)
-        }:
+        shards, own = _read(file).get("weight_map"), [path.name for path in weight_files(folder)]
+        if not isinstance(shards, dict) or any(shard not in own for shard in shards.values()):
             raise InputError(f"{file} names weights that are not in its folder")
 
 
@@ -68,23 +64,18 @@ def _read(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged") from None
 
 
-def _sections(config: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    pending: list[object] = [config]
+def _screen_config(file: Path) -> None:
+    pending: list[tuple[str, object]] = [("", _read(file))]
     while pending:
-        if isinstance(value := pending.pop(), dict):
-            yield value
-            pending += [item for key, item in value.items() if key not in ("id2label", "label2id")]
+        key, value = pending.pop()
+        if isinstance(value, dict) and key not in ("id2label", "label2id"):
+            if foreign := [name for name, item in value.items() if _is_foreign(name, item, value)]:
+                raise InputError(f"{file}: `{foreign[0]}` would have other code or files loaded; remove it")
+            pending += value.items()
         elif isinstance(value, list):
-            pending += value
-
-
-def _screen_section(section: dict[str, Any], file: Path) -> None:
-    for key, value in section.items():
-        if _is_foreign(key, value, section):
-            raise InputError(f"{file}: `{key}` would have other code or files loaded; remove it")
-        for number in value if isinstance(value, list) else [value]:
-            if isinstance(number, int) and (limit := _limit_of(key, file)):
-                limit.check(number, f"{file}: `{key}`")
+            pending += [(key, item) for item in value]
+        elif isinstance(value, int) and (limit := _limit_of(key, file)):
+            limit.check(value, f"{file}: `{key}`")
 
 
 def _is_foreign(key: str, value: object, section: dict[str, Any]) -> bool:

@@ -2,9 +2,9 @@
 
 import fnmatch
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder, cached_json
@@ -40,7 +40,7 @@ def require(path: Path, remedy: str) -> Path:
 
 
 def is_hub_name(weights: str) -> bool:
-    """`owner/model`, unless it is a path here."""
+    """Whether it is `owner/model`, and no path here."""
     return bool(HUB_NAME.fullmatch(weights)) and not Path(weights).parent.exists()
 
 
@@ -50,8 +50,7 @@ def hub_file(name: str, revision: str | None, file: str) -> Path:
 
     if isinstance(known := try_to_load_from_cache(name, file, revision=revision), str):
         return Path(known)
-    with _hub_errors(name):
-        return Path(hf_hub_download(name, file, revision=revision))
+    return Path(_from_hub(hf_hub_download, name, file, revision=revision))
 
 
 def hub_model(name: str, commit: str) -> Path:
@@ -64,17 +63,15 @@ def hub_model(name: str, commit: str) -> Path:
 def _model_files(name: str, commit: str) -> list[str]:
     from huggingface_hub import list_repo_files
 
-    with _hub_errors(name):
-        files = [file for file in list_repo_files(name, revision=commit) if "/" not in file]
+    files = [file for file in _from_hub(list_repo_files, name, revision=commit) if "/" not in file]
     has_safetensors = any(file.endswith(".safetensors") for file in files)
     patterns = [pattern for pattern in MODEL_FILES if not (has_safetensors and pattern.endswith(".bin"))]
     return [file for pattern in patterns for file in fnmatch.filter(files, pattern)]
 
 
-@contextmanager
-def _hub_errors(name: str) -> Iterator[None]:
+def _from_hub(request: Callable[..., Any], name: str, *arguments: str, revision: str | None) -> Any:
     try:
-        yield
+        return request(name, *arguments, revision=revision)
     except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
         raise InputError(
             f"{name} is no folder here, and the model hub did not give it ({type(error).__name__}). "
