@@ -74,7 +74,9 @@ class Plan:
     @cached_property
     def extractor_names(self) -> dict[str, str]:
         """The extractor of every stream that the data set has, whether or not a model reads it."""
-        written = self.settings.model_dump(include=set(ROLES), exclude_unset=True)
+        written = {
+            role: getattr(self.settings, role) for role in ROLES if role in self.settings.model_fields_set
+        }
         names: dict[str, str | None] = {**USUAL_EXTRACTORS[self.task], **self.preset.roles}
         if not self.videos:
             names |= dict.fromkeys(LABEL_ROLES)
