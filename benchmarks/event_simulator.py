@@ -10,7 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from momentgraph.datasets.ov_avebench import CLIP_SECONDS, LABELS, META, read_ov_avebench
+from momentgraph.datasets.annotations import read_annotations
+from momentgraph.datasets.ov_avebench import CLIP_SECONDS, LABELS, META
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import StreamStore, write_store
 from momentgraph.features.stream import Stream, TextTable
@@ -75,7 +76,7 @@ def annotations():
     folder = shared_data() / "annotations" / "ov_avebench"
     pinned = {file.name: file for file in presets()["ov-avebench"].annotations}
     paths = (pinned[n].verify(folder / n) if folder.exists() else pinned[n].fetch() for n in (META, LABELS))
-    return read_ov_avebench(*paths)
+    return read_annotations(list(paths), "events").require()
 
 
 def unit(vectors):

@@ -15,8 +15,11 @@ GENERATED = (
 
 
 def run(plan: Plan) -> None:
-    prepared = prepare_dataset(plan.annotations(), plan.videos, plan.task, plan.settings.without_sound)
-    if plan.settings.demo:
+    settings = plan.settings
+    prepared = prepare_dataset(
+        plan.annotations(), plan.videos, plan.task, settings.without_sound, settings.format
+    )
+    if settings.demo:
         prepared = replace(prepared, notes=(*prepared.notes, GENERATED))
     write_json(layout.annotations(plan.name), prepared)
     # Extraction reads only this, so editing a sentence does not touch the features.

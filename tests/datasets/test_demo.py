@@ -4,9 +4,9 @@ import pytest
 from momentgraph.datasets.demo.generate import generate_events, generate_grounding
 from momentgraph.datasets.demo.world import COLOURS, HELD_OUT
 from momentgraph.datasets.settings import DemoSettings
-from momentgraph.datasets.table import read_table
 from momentgraph.media.pictures import read_frames
 from momentgraph.media.sound import read_windows
+from support.tables import read_table
 
 HELD_OUT_NAMES = {str(thing) for thing in HELD_OUT}
 

@@ -14,10 +14,10 @@ from openpyxl import Workbook
 from momentgraph.datasets.annotations import read_queries
 from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.datasets.spans import check_spans
-from momentgraph.datasets.table import read_table
 from momentgraph.datasets.times import read_seconds
 from momentgraph.utils.errors import InputError
 from support.oversized import sheet_row, workbook_of
+from support.tables import read_table
 
 HEADER = ["video", "start", "end", "sentence"]
 MILLISECONDS = st.integers(0, 10**8)

@@ -1,11 +1,12 @@
 import pytest
 
 from momentgraph.cli.splits import _describe
+from momentgraph.datasets.annotations import find_task
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.datasets.records import Clip, Event
-from momentgraph.datasets.table import read_table, table_task
 from momentgraph.utils.errors import InputError
 from support.media import noise_clip
+from support.tables import read_table
 
 CLEAN = 'video,start,end,sentence,split\n007.mp4,1.5,62,"a dog, barking",train\nsub/é b.MOV,0,3,a cat,val\n'
 
@@ -41,7 +42,7 @@ def test_a_clean_table(table):
     ],
 )
 def test_a_table_as_people_save_it_reads_the_same(table, text):
-    assert read_table(table(text), "grounding") == read_table(table(CLEAN), "grounding")
+    assert read_table(table(text), "grounding").queries == read_table(table(CLEAN), "grounding").queries
 
 
 @pytest.mark.parametrize(
@@ -78,7 +79,7 @@ def test_a_repeated_sentence_is_one_query_with_several_spans(table):
 
 
 def test_event_rows_and_empty_clips(table):
-    text = "video,start,end,label\na,4,5,Dog\na,0,2,dog\nb,,,cat\nc,,,\nd,0,9,Background"
+    text = "video,start,end,label\na,4,5,Dog\na,0,2,dog\nb,absent,Absent,cat\nc,,,\nd,0,9,Background"
     assert read_table(table(text), "events").clips == (
         Clip("a", ("dog",), (Event("dog", (0, 2)), Event("dog", (4, 5)))),
         Clip("b", ("cat",), ()),
@@ -132,7 +133,7 @@ def test_the_other_times_settle_what_a_mark_means(table, times, span):
     ],
 )
 def test_the_columns_give_the_task(table, columns, task):
-    assert table_task(table(f"video,start,end,{columns}")) == task
+    assert find_task([table(f"video,start,end,{columns}")]) == task
 
 
 @pytest.mark.parametrize(
@@ -140,7 +141,7 @@ def test_the_columns_give_the_task(table, columns, task):
 )
 def test_columns_that_leave_the_task_open_are_refused(table, columns, message):
     with pytest.raises(InputError, match=message):
-        table_task(table(f"video,start,end,{columns}"))
+        find_task([table(f"video,start,end,{columns}")])
 
 
 def test_every_spelling_of_a_file_is_one_clip(table, tmp_path):

@@ -3,8 +3,8 @@ from datetime import time, timedelta
 import pytest
 from openpyxl import Workbook
 
-from momentgraph.datasets.table import read_table
 from momentgraph.utils.errors import InputError
+from support.tables import read_table
 
 HEADER = ["Video", "Start", "End", "Sentence"]
 
@@ -50,7 +50,7 @@ def test_minutes_and_seconds_that_excel_took_for_hours_and_minutes_are_refused(t
 
 def test_a_formula_saved_without_its_value_is_not_taken_for_an_empty_cell(tmp_path):
     workbook(["video", "start", "end", "label"], ["a", "=1+1", "=2+2", "dog"]).save(tmp_path / "a.xlsx")
-    with pytest.raises(InputError, match=r"row 2: start is '=1\+1'"):
+    with pytest.raises(InputError, match=r"row 2: start is '=formula without a saved value'"):
         read_table(tmp_path / "a.xlsx", "events")
 
 

@@ -1,5 +1,6 @@
 """A bad file gives what it holds, or a MediaError with the reason."""
 
+import errno
 import os
 
 import av
@@ -8,13 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from momentgraph.media.container import MediaInfo, probe
+from momentgraph.media.container import MediaInfo, open_media, probe
 from momentgraph.media.names import list_media
 from momentgraph.media.pictures import read_stills
+from momentgraph.media.probing import remembered_probe
 from momentgraph.media.sound import read_windows
 from momentgraph.media.source import Source
-from momentgraph.utils.errors import MediaError
-from support.media import grey, levels, noise_clip, tone, write_media
+from momentgraph.utils.errors import MediaError, UnreachableError
+from support.media import grey, levels, noise_clip, remux, tone, write_media
 
 NOISE = np.random.default_rng(0).integers(256, size=(100, 32, 32, 3), dtype=np.uint8)
 INDEX_FIRST = {"movflags": "faststart"}
@@ -162,3 +164,36 @@ def test_a_bad_folder_of_frames_is_refused(tmp_path):
         MediaError, match=r"has a frame that cannot be read, 1\.jpg: cannot identify image file$"
     ):
         next(read_stills(tmp_path, [0]))
+
+
+@pytest.mark.parametrize("seconds", [3, 30])
+@pytest.mark.parametrize(
+    "ids", [{"mpegts_start_pid": "257"}, {"mpegts_start_pid": "512", "mpegts_service_id": "7"}]
+)
+def test_a_transport_stream_whose_ids_change_is_refused(tmp_path, seconds, ids):
+    parts = [
+        write_media(tmp_path / "a.ts", [grey(9)] * 10 * seconds, container=o).read_bytes() for o in ({}, ids)
+    ]
+    (tmp_path / "joined.ts").write_bytes(b"".join(parts))
+    with pytest.raises(MediaError, match="different stream ids"):
+        probe(tmp_path / "joined.ts")
+
+
+def test_a_track_that_runs_beside_the_played_one_is_no_change_of_ids(tmp_path):
+    short, long = (write_media(tmp_path / f"{s}.ts", [grey(s)] * 10 * s) for s in (2, 6))
+    assert probe(remux([short, long], tmp_path / "both.ts")).duration_seconds == pytest.approx(2)
+
+
+def test_only_a_failure_that_may_pass_is_unreachable(tmp_path):
+    path = write_media(tmp_path / "a.mp4", [grey(9)])
+    with pytest.raises(UnreachableError), open_media(path):
+        raise OSError(errno.EIO, "Input/output error")
+    # FFmpeg also gives this code for damage, which a second reading tells apart.
+    with pytest.raises(MediaError) as caught, open_media(path):
+        av.error.err_check(-errno.EIO)
+    assert caught.type is MediaError
+    with pytest.raises(UnreachableError), open_media(path):
+        path.unlink()
+        av.error.err_check(-errno.EIO)
+    with pytest.raises(UnreachableError):
+        remembered_probe(path)

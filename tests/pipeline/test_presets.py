@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from momentgraph import open_features
-from momentgraph.datasets.prepare import prepare_dataset, read_annotations
+from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
 from momentgraph.pipeline.presets import presets
@@ -130,7 +130,7 @@ def published(shared_data, preset):
 
 
 def test_ov_avebench_has_the_reference_counts(shared_data):
-    clips = read_annotations(published(shared_data, "ov-avebench"), "events").clips
+    clips = prepare_dataset(published(shared_data, "ov-avebench"), None, "events").clips
     counts = {}
     for split in ("train", "val", "test"):
         members = [clip for clip in clips if clip.split == split]

@@ -14,7 +14,6 @@ import pytest
 
 import momentgraph
 from momentgraph.datasets.annotations import read_queries
-from momentgraph.datasets.table import read_table
 from momentgraph.extractors.imported import Archive
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings
@@ -26,6 +25,7 @@ from momentgraph.utils.errors import InputError
 from support import oversized
 from support.media import noise_clip
 from support.oversized import sheet_row, workbook_of
+from support.tables import read_table
 
 GROWTH = "limit of 200 unpacked bytes for each stored one"
 
@@ -118,7 +118,7 @@ def test_far_cells_and_huge_merges_cost_a_workbook_nothing(tmp_path):
     rows += '<row r="1048576"><c r="XFD1048576" s="0"/></row>'
     merges = '<mergeCells><mergeCell ref="A2:A1048576"/><mergeCell ref="F1:XFD1048576"/></mergeCells>'
     queries = read_table(workbook_of(tmp_path / "a.xlsx", rows, after=merges), "grounding").queries
-    assert [(q.video, q.sentence, q.spans) for q in queries] == [
+    assert sorted((q.video, q.sentence, q.spans) for q in queries) == [
         ("a", "hop", ((0, 1),)),
         ("a", "skip", ((2, 3),)),
     ]

@@ -19,6 +19,12 @@ ANNOTATIONS = typer.Option(metavar="FILE", help="CSV, TSV or xlsx: video, start,
 TaskOption = Annotated[
     Literal["events", "grounding"] | None, typer.Option(help="Needed only where the columns leave it open.")
 ]
+FormatOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="READER", help="A built-in reader or module:Class, where the content does not tell."
+    ),
+]
 
 
 def init(
@@ -26,27 +32,33 @@ def init(
     videos: Annotated[Path | None, VIDEOS] = None,
     annotations: Annotated[Path | None, ANNOTATIONS] = None,
     task: TaskOption = None,
+    format: FormatOption = None,
 ) -> None:
     """Make a workspace where `dvc repro` runs: on your footage, or else on a generated demo."""
     from momentgraph.pipeline.workspace import create_workspace
 
-    if bool(videos) != bool(annotations) or (task and not videos):
+    if bool(videos) != bool(annotations) or ((task or format) and not videos):
         raise InputError("give both --videos and --annotations, or no option at all for the demo")
-    params = _params_for(folder, videos, annotations, task) if videos and annotations else None
+    params = _params_for(folder, videos, annotations, task, format) if videos and annotations else None
     written = create_workspace(folder, params, videos)
     typer.echo(f"Wrote {', '.join(written) or 'nothing new'} in {folder}. Next:\n")
     typer.echo(f"    cd {shlex.quote(str(folder))}\n    dvc repro    # ends in data/report/index.html")
 
 
-def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None) -> str:
-    from momentgraph.pipeline.checking import check_footage, find_task
+def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None, format: str | None) -> str:
+    from momentgraph.datasets.annotations import find_task
+    from momentgraph.pipeline.checking import check_footage
     from momentgraph.pipeline.loading import SOUND_ENCODERS
     from momentgraph.pipeline.workspace import require_room, starter_params
 
-    task = task or find_task(annotations)
+    task = task or find_task([annotations], format)
     params = starter_params(folder, task, videos, annotations)
+    if format:
+        params = params.replace(
+            "\n    annotations: ", f"\n    format: {json.dumps(format)}\n    annotations: ", 1
+        )
     require_room(folder, params)  # before the videos are read, which can take minutes
-    findings = check_footage(videos, annotations, task)
+    findings = check_footage(videos, annotations, task, format)
     if findings.errors:
         raise InputError(bullet_list("Nothing was written. Mend these first:", findings.errors))
     if findings.problems:
@@ -61,12 +73,13 @@ def check(
     videos: Annotated[Path, VIDEOS],
     annotations: Annotated[Path, ANNOTATIONS],
     task: TaskOption = None,
+    format: FormatOption = None,
     as_json: AsJson = False,
 ) -> None:
     """List every problem of the annotations and videos, by file and row. Exits with 1 if there is any."""
     from momentgraph.pipeline.checking import check_footage
 
-    findings = check_footage(videos, annotations, task)
+    findings = check_footage(videos, annotations, task, format)
     if as_json:
         typer.echo(json.dumps(asdict(findings), indent=1))
         for line in (*findings.errors, *findings.problems)[:1]:

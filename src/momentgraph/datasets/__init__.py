@@ -1,1 +1,1 @@
-"""One reader for each annotation format, and the demo generator."""
+"""One reader for each annotation format, the checks that all share, and the demo generator."""

@@ -1,131 +1,169 @@
-"""Grounding annotations in any supported format, as one data set."""
+"""Choosing the annotation files, and the reader and split of each."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from momentgraph.datasets import benchmarks
-from momentgraph.datasets.records import Dataset, Query, Video
+from momentgraph.datasets.activitynet import ActivityNet
+from momentgraph.datasets.base import Annotation, Reader
+from momentgraph.datasets.charades_sta import CharadesSta, is_duration_table, read_durations
+from momentgraph.datasets.merging import SPLIT_SPELLINGS, Reading, merge_rows, split_name
+from momentgraph.datasets.ov_avebench import META, OvAveBench
+from momentgraph.datasets.qvhighlights import QVHighlights
+from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.spans import check_spans
-from momentgraph.datasets.table import read_table
-from momentgraph.utils import limits
+from momentgraph.datasets.table import Table
+from momentgraph.datasets.text_files import read_head
+from momentgraph.media.names import list_files, media_suffix
 from momentgraph.utils.errors import InputError
+from momentgraph.utils.plugins import load_class
 
-READERS = {
-    ".txt": benchmarks.read_charades_sta,
-    ".json": benchmarks.read_captions,
-    ".jsonl": benchmarks.read_windows,
+# A file goes to the first reader that recognises it, so the most general comes last.
+READERS: dict[str, type[Reader]] = {
+    "charades-sta": CharadesSta,
+    "qvhighlights": QVHighlights,
+    "activitynet": ActivityNet,
+    "ov-avebench": OvAveBench,
+    "table": Table,
 }
 
 # ActivityNet's val_1 and val_2 describe the same videos, so neither can select models for the other:
 # both keep their names, which makes them test splits.
-SPLIT_NAMES = ("train", "val_1", "val_2", "val", "test_trivial", "novel_composition", "novel_word", "test")
+SPLIT_NAMES = ("train", r"val_[12](?!\d)", "val", "test_trivial", "novel_composition", "novel_word", "test")
 SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES)})(?![a-z])")
+SPLITS_MAKE_OUTPUTS = {"recipe.json", "report", "shine"}
 
 
 def read_queries(paths: Sequence[Path], durations: Sequence[Path] = ()) -> Dataset:
-    """Checked queries from files, or folders of split files. `durations` are Charades' CSV files."""
+    """Read queries and fit their spans to the stated durations. `durations` are Charades' CSV files."""
     return check_spans(read_rows(paths, durations))
 
 
 def read_rows(paths: Sequence[Path], durations: Sequence[Path] = ()) -> Dataset:
-    """The rows as the benchmarks publish them, bad spans included."""
-    files = list({file.resolve(): file for file in annotation_files(paths)}.values())
-    tables = [file for file in files if benchmarks.is_charades_table(file)]
-    files = [file for file in files if file not in tables]
-    # A lone test or validation file is a corpus to be split, not one side of a split.
-    named = any(_split_in_name(file) == "train" for file in files)
-    dataset = _merge([_read_file(file, _split_in_name(file) if named else None) for file in files])
-    dataset = _without_empty_sentences(dataset)
-    if not dataset.queries:
+    """Read queries as the benchmarks publish them, bad spans included."""
+    return read_annotations(paths, "grounding", durations=durations).require()
+
+
+def read_annotations(
+    paths: Sequence[Path], task: str | None = None, format: str | None = None, durations: Sequence[Path] = ()
+) -> Reading:
+    """Read files, or folders of split files. `format` is a key of `READERS`, or `module:Class`."""
+    readers, tables, unread = _open(paths, task, format)
+    if not readers:
         raise InputError(f"no queries in {', '.join(map(str, paths))}; give files of sentences and spans")
-    return _with_durations(dataset, [*durations, *tables])
+    splits = _splits_by_name([reader.path for reader in readers])
+    rows = [(reader, row) for reader in readers for row in _read(reader, splits.get(reader.path))]
+    reading = merge_rows(rows, readers[0].task)
+    if not (reading.dataset.items or reading.errors):
+        raise InputError(f"no queries or events in {', '.join(map(str, paths))}")
+    skipped = (f"{path} is not read, since it is no file named after a split" for path in unread)
+    dataset = _with_durations(reading.dataset, [*durations, *tables])
+    return replace(reading, dataset=replace(dataset, problems=(*skipped, *dataset.problems)))
+
+
+def find_task(paths: Sequence[Path], format: str | None = None) -> str:
+    return next((reader.task for reader in _open(paths, None, format)[0]), "grounding")
 
 
 def annotation_files(paths: Sequence[Path]) -> list[Path]:
-    """The files that `paths` stand for. Of a folder, only the files named after a split are read."""
+    """List the files that `paths` stand for. A folder stands for its files that are named after a split."""
     files = []
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist; give an annotation file or a folder of split files")
-        files += _split_files(path) if path.is_dir() else [path]
-    return files
+        if not (found := [file for file in _entries(path) if _is_read(file)] if path.is_dir() else [path]):
+            raise InputError(f"{path} holds no split file, such as train.json; name the files themselves")
+        files += found
+    return list({file.resolve(): file for file in files}.values())
 
 
-def is_table(file: Path) -> bool:
-    """Spreadsheets save tab-separated text as .txt, which is also the ending of Charades-STA's files."""
-    if file.suffix.lower() == ".txt":
-        limits.check_file(file, limits.TEXT_FILE)
-        with file.open("rb") as opened:
-            content = opened.read(limits.LINE.most)
-        return b"\t" in content and b"##" not in content
-    return file.suffix.lower() not in READERS
+def _entries(folder: Path) -> list[Path]:
+    """List a folder without hidden files, Excel's lock files, videos and the by-products of `splits make`."""
+    made = SPLITS_MAKE_OUTPUTS if (folder / "recipe.json").exists() else ()
+    files = (file for file in list_files(folder) if not media_suffix(file) and not file.startswith("~$"))
+    return [folder / name for name in sorted({file.partition("/")[0] for file in files}) if name not in made]
 
 
-def _split_files(folder: Path) -> list[Path]:
-    visible = sorted(folder.glob("[!.]*"))
-    files = [file for file in visible if file.suffix.lower() in (*READERS, ".csv") and _split_in_name(file)]
-    if not files:
-        raise InputError(f"{folder} holds no split file, such as train.json; name the files themselves")
-    return files
+def _is_read(file: Path) -> bool:
+    return file.is_file() and bool(_split_in_name(file) or file.name == META)
+
+
+def _open(
+    paths: Sequence[Path], task: str | None, format: str | None
+) -> tuple[list[Reader], list[Path], list[Path]]:
+    """Return a reader for each file of rows, the tables of durations, and what a folder holds besides."""
+    files = annotation_files(paths)
+    tables = [file for file in files if is_duration_table(file)]
+    kinds = {file: _reader_class(file, format) for file in files if file not in tables}
+    listed = [entry for path in paths if path.is_dir() for entry in _entries(path) if entry not in files]
+    others = {file.name: file for file in (*listed, *files)}
+
+    def holds_rows(file: Path) -> bool:
+        return not any(file.match(pattern) for kind in kinds.values() for pattern in kind.companions)
+
+    readers = [kind(file, others=others) for file, kind in kinds.items() if holds_rows(file)]
+    for reader in readers:
+        reader.task = task or reader.find_task()
+        if reader.task not in reader.tasks or reader.task != readers[0].task:
+            raise InputError(f"{reader.path} holds no annotations for {readers[0].task}")
+    return readers, tables, list(filter(holds_rows, listed))
+
+
+def _reader_class(file: Path, format: str | None) -> type[Reader]:
+    if format is None:
+        head = read_head(file)
+        by_content = (kind for kind in READERS.values() if kind.recognises(head))
+        by_suffix = (kind for kind in READERS.values() if file.suffix.lower() in kind.suffixes)
+        return next(by_content, None) or next(by_suffix, Table)
+    kind = load_class(format) if ":" in format else READERS.get(format)
+    if kind is None or not issubclass(kind, Reader):
+        raise InputError(f"format {format!r} is neither {', '.join(READERS)} nor a Reader's module:Class")
+    return kind
+
+
+def _read(reader: Reader, file_split: str | None) -> Iterator[Annotation]:
+    """Yield a file's rows. A row's split holds, unless the file's name refines it, as test_ood does."""
+    for row in reader.read():
+        own = split_name(row.split) if row.split else None
+        is_refined = file_split and (not own or file_split.startswith(f"{own}_"))
+        yield replace(row, split=file_split if is_refined else own)
+
+
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return [SPLIT_SPELLINGS.get(word, word) for word in words]
 
 
 def _split_in_name(file: Path) -> str | None:
-    names = SPLIT_IN_NAME.findall(file.stem.lower().replace("-", "_"))
+    names = SPLIT_IN_NAME.findall("_".join(_words(file.stem)))
     return names[-1] if names else None
 
 
-def _read_file(file: Path, split: str | None) -> Dataset:
-    dataset = read_table(file, task="grounding") if is_table(file) else READERS[file.suffix.lower()](file)
-    queries = tuple(replace(query, split=query.split or split) for query in dataset.queries)
-    return replace(dataset, queries=queries)
-
-
-def _merge(parts: Sequence[Dataset]) -> Dataset:
-    return Dataset(
-        _merge_videos(video for part in parts for video in part.videos.values()),
-        tuple(_numbered(query for part in parts for query in part.queries)),
-        problems=tuple(problem for part in parts for problem in part.problems),
-        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-    )
-
-
-def _numbered(queries: Iterable[Query]) -> Iterator[Query]:
-    """Ids come from content, and the benchmarks repeat some rows, so a repeat gets a number."""
-    uses = Counter[str]()
-    for query in sorted(queries, key=lambda query: (query.id, query.split or "", query.spans)):
-        uses[query.id] += 1
-        yield query if uses[query.id] == 1 else replace(query, id=f"{query.id}-{uses[query.id]}")
-
-
-def _merge_videos(videos: Iterable[Video]) -> dict[str, Video]:
-    """Files may round a duration differently. The longest stands, whatever the order of the files."""
-    merged: dict[str, Video] = {}
-    for video in videos:
-        known = merged.get(video.id, video)
-        if known.group and video.group and known.group != video.group:
-            raise InputError(f"{video.id} is in the groups {known.group} and {video.group}; give it one")
-        duration = max(known.duration_seconds, video.duration_seconds)
-        merged[video.id] = replace(known, duration_seconds=duration, group=known.group or video.group)
-    return dict(sorted(merged.items()))
-
-
-def _without_empty_sentences(dataset: Dataset) -> Dataset:
-    queries, problems = [], list(dataset.problems)
-    for query in dataset.queries:
-        if any(map(str.isalnum, query.sentence)):
-            queries.append(query)
-        else:
-            problems.append(f"{query.origin}: the sentence is empty; dropped")
-    return replace(dataset, queries=tuple(queries), problems=tuple(problems))
+def _splits_by_name(files: Sequence[Path]) -> dict[Path, str]:
+    """Name each file's split. Several test files stay apart by the words in which their paths differ."""
+    by_split = defaultdict(list)
+    for file in files:
+        if split := _split_in_name(file):
+            by_split[split].append(file)
+    if "train" not in by_split:
+        return {}  # a lone test or validation file is a corpus to be split, not one side of a split
+    splits = dict.fromkeys(by_split.pop("train"), "train")
+    for split, named in by_split.items():
+        stems_differ = len({file.stem for file in named}) == len(named)
+        words = {
+            file: _words(file.stem if stems_differ else f"{file.parent.name} {file.stem}") for file in named
+        }
+        shared = set.intersection(*map(set, words.values()))
+        splits |= {file: "_".join([split, *(w for w in words[file] if w not in shared)]) for file in named}
+    return splits
 
 
 def _with_durations(dataset: Dataset, tables: Sequence[Path]) -> Dataset:
     seconds = {video.id: video.duration_seconds for video in dataset.videos.values()}
     for table in tables:
-        seconds |= benchmarks.read_charades_durations(table)
+        seconds |= read_durations(table)
     if tables and (missing := [video for video in dataset.videos if not seconds[video]]):
         raise InputError(
             f"{len(missing)} videos, such as {missing[0]}, are not in {', '.join(map(str, tables))}; "

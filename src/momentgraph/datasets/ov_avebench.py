@@ -2,12 +2,13 @@
 
 import csv
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from momentgraph.datasets.benchmarks import read_json_text
-from momentgraph.datasets.records import Clip, Dataset, Event, Video
-from momentgraph.datasets.text_files import check_text
+from momentgraph.datasets.base import Annotation, Reader
+from momentgraph.datasets.records import Dataset, Video
+from momentgraph.datasets.text_files import check_text, read_json_text
 from momentgraph.media.source import frame_files
 from momentgraph.metrics.events import runs_by_class
 from momentgraph.utils.errors import InputError
@@ -17,26 +18,34 @@ META, LABELS = "ovave_dataset_meta.csv", "released_ovavel_dataset_anno.json"
 CLIP_SECONDS = 10
 
 
-def read_ov_avebench(meta: Path, labels: Path) -> Dataset:
+class OvAveBench(Reader):
     """Every clip counts as ten seconds, as in the benchmark, though some raw videos are shorter."""
-    check_text(meta)
-    try:
-        flags = json.loads(read_json_text(labels))
-        with meta.open(encoding="utf-8-sig", newline="") as file:
-            rows = sorted(csv.DictReader(file), key=lambda row: row["vid_name"])
-        clips = tuple(_clip(row, json.loads(flags[row["vid_name"]]["label"])) for row in rows)
-    except (ValueError, KeyError, TypeError, RecursionError, csv.Error) as error:
-        raise InputError(f"{meta} and {labels.name} are not OV-AVEBench's annotations ({error!r})") from None
-    return Dataset(
-        {clip.video: Video(clip.video, CLIP_SECONDS, is_fixed_length=True) for clip in clips}, clips=clips
-    )
 
+    tasks = ("events",)
+    companions = (LABELS, "ovave_*_categories.csv")
+    is_benchmark = is_fixed_length = True
 
-def _clip(row: dict[str, str], flags: list[int]) -> Clip:
-    events = tuple(
-        Event(row["cls_name"], (float(start), float(end))) for start, end in runs_by_class(flags)[1]
-    )
-    return Clip(row["vid_name"], (row["cls_name"],), events, row["split"])
+    @staticmethod
+    def recognises(head: str) -> bool:
+        return {"vid_name", "cls_name", "split"} <= set(head.partition("\n")[0].split(","))
+
+    def read(self) -> Iterator[Annotation]:
+        check_text(self.path)
+        labels = self.others.get(LABELS, self.path.with_name(LABELS))
+        try:
+            flags = json.loads(read_json_text(labels))
+            with self.path.open(encoding="utf-8-sig", newline="") as file:
+                for number, row in enumerate(csv.DictReader(file), 2):
+                    runs = runs_by_class(json.loads(flags[row["vid_name"]]["label"]))[1]
+                    spans = [(float(start), float(end)) for start, end in runs]
+                    origin = f"{self.path.name} row {number}"
+                    yield Annotation(
+                        row["vid_name"], row["cls_name"], spans, origin, row["split"], None, CLIP_SECONDS
+                    )
+        except (ValueError, KeyError, TypeError, RecursionError, csv.Error) as error:
+            raise InputError(
+                f"{self.path} and {LABELS} are not OV-AVEBench's annotations ({error!r})"
+            ) from None
 
 
 def is_preprocessed(folder: Path) -> bool:

@@ -3,30 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from momentgraph.datasets.annotations import read_queries
-from momentgraph.datasets.ov_avebench import (
-    LABELS,
-    META,
-    is_preprocessed,
-    locate_preprocessed,
-    read_ov_avebench,
-)
+from momentgraph.datasets.annotations import read_annotations
+from momentgraph.datasets.ov_avebench import is_preprocessed, locate_preprocessed
 from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.settings import SoundRule
-from momentgraph.datasets.table import read_table
 from momentgraph.datasets.videos import check_videos, locate_videos
 from momentgraph.utils.errors import InputError
-
-
-def read_annotations(paths: Sequence[Path], task: str) -> Dataset:
-    if task == "grounding":
-        return read_queries(paths)
-    files = {file.name: file for path in paths for file in (path.iterdir() if path.is_dir() else [path])}
-    if META in files and LABELS in files:
-        return read_ov_avebench(files[META], files[LABELS])
-    if len(paths) > 1 or paths[0].is_dir():
-        raise InputError(f"{', '.join(map(str, paths))}: events need one table, or {META} and {LABELS}")
-    return read_table(paths[0], task)
 
 
 def find_videos(dataset: Dataset, folder: Path) -> Dataset:
@@ -37,8 +19,8 @@ def find_videos(dataset: Dataset, folder: Path) -> Dataset:
 def locate_dataset(
     annotations: Sequence[Path], videos: Path | None, task: str, format: str | None = None
 ) -> Dataset:
-    """All that `prepare_dataset` depends on, found without opening a video."""
-    dataset = read_annotations(annotations, task)
+    """Read the annotations and find their videos' files. That is all that `prepare_dataset` depends on."""
+    dataset = read_annotations(annotations, task, format).require()
     if videos is None:
         return dataset
     if not videos.is_dir():
@@ -57,5 +39,5 @@ def prepare_dataset(
     without_sound: SoundRule = "skip",
     format: str | None = None,
 ) -> Dataset:
-    """Without `videos`, as with imported features, the annotations must give the durations."""
+    """Read, locate and measure. Without `videos`, the annotations must give the durations."""
     return check_videos(locate_dataset(annotations, videos, task, format), videos, task, without_sound)

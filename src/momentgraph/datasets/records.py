@@ -1,5 +1,7 @@
-"""What every reader produces: one record type for each task. Times are seconds from the video's start."""
+"""Annotated videos, with one record type for each task. Times are seconds from the video's start."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -20,10 +22,18 @@ class Video:
     sound_file: str | None = None  # where the sound is kept apart, and `file` is a folder of frames
     is_fixed_length: bool = False  # the annotations' duration holds, whatever the file's
     is_mute: bool = False  # it has no sound, and is heard as silence
+    suffix: str = ""  # the extension that the annotations give it, if the id leaves that out
+    streams_sha256: str | None = None  # of the streams that the task reads, whatever their container
 
     @property
     def complaint(self) -> str:
-        return f"{self.file or self.id} {self.problem}"
+        return f"{self.file or self.id + self.suffix} {self.problem}"
+
+
+def group_key(group: str) -> str:
+    """Spell a group in one way, so that `Site 01` and `site_1` are the same."""
+    spaced = re.sub(r"_|(?<=\w)-(?=\w)", " ", unicodedata.normalize("NFKC", group).casefold())
+    return re.sub(r"(?<![\d.])0+(?=\d)|\.0?$", "", " ".join(spaced.split()))
 
 
 @dataclass(frozen=True)

@@ -70,20 +70,27 @@ def _split(path: Path, separator: str, *, strict: bool) -> Iterator[list[str]]:
 Columns = Mapping[str, Collection[str]]  # the other names that each column goes by
 
 ROWS_ABOVE_HEADER = 20
-TIME_COLUMNS = ("start", "end", "duration")
+TIME_COLUMNS = ("start", "end", "duration", "videoduration")
 REMARK = re.compile(r"\A(?P<name>[^(\[]*+)[(\[](?P<remark>.*)[)\]]")
-OTHER_UNITS = re.compile(r"(?:in )?(?:ms|msecs?|milli\w*|m|mins?|minutes?|h|hours?|hh?:mm|frames?)", re.I)
+# The only remarks that a column of times may carry. Any other may name another unit.
+SECONDS_REMARK = re.compile(r"(?:time,? )?(?:in )?(?:s|secs?|seconds?|time)?\.?", re.I)
+CLOCK_REMARK = re.compile(r"(?:in )?(?:h+:)?(?:m+|min):(?:s+|sec)(?:[.,](?:s+|m+s?|f+|0+))?", re.I)
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TableRow:
     origin: str  # file and row number, as a spreadsheet shows it
     cells: dict[str, str]  # by canonical column name
     decimal_mark: str
     stray_separator: str | None  # set where the row has more cells than the header
+    clock_columns: Collection[str]  # those whose header promises minutes and seconds
 
     def seconds(self, column: str) -> float:
+        if column in self.clock_columns and re.fullmatch(r"[0.,]*[1-9][\d.,]*", self.cells[column]):
+            raise ValueError(
+                f"{column} is {self.cells[column]!r}, though its header promises a time such as 1:02"
+            )
         try:
             return read_seconds(self.cells[column], self.decimal_mark)
         except ValueError as error:
@@ -105,16 +112,21 @@ class Header:
 
     @cached_property
     def names(self) -> list[str]:
-        """Without letter case, punctuation or remarks, so that `Start time (s)` is `starttime`."""
+        """The cells without letter case, punctuation or remarks, so that `Start time (s)` is `starttime`."""
         return [re.sub(r"[\W_]", "", REMARK.sub(r"\g<name>", cell)).lower() for cell in self.cells]
+
+    def remark(self, position: int) -> str:
+        """Return what a column's name says in brackets, or its sign for a count or a share."""
+        match = REMARK.match(cell := self.cells[position])
+        return match["remark"].strip() if match else re.sub("[^#%]", "", cell)
 
     def positions(self, column: str, aliases: Collection[str]) -> list[int]:
         accepted = [column] if column in self.names else aliases
         return [position for position, name in enumerate(self.names) if name in accepted]
 
 
-def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[Row]:
-    """The non-empty rows below the header."""
+def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[TableRow]:
+    """Read the non-empty rows below the header."""
     header = find_header(path, {column: columns[column] for column in required})
     grid, positions, width = header.grid, _positions(path, header, columns), len(header.cells)
     body = [
@@ -129,11 +141,14 @@ def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[R
     times = (cells[name] for _, cells, _ in body for name in TIME_COLUMNS if name in positions)
     # Where the times leave it open, semicolons are the mark of a locale with decimal commas.
     mark = max(decimal_marks(times) or {"," if grid.separator == ";" else "."})  # a point, where both occur
-    return [Row(f"{grid.name} row {number}", cells, mark, stray) for number, cells, stray in body]
+    clocks = {column for column, at in positions.items() if CLOCK_REMARK.fullmatch(header.remark(at))}
+    return [
+        TableRow(f"{grid.name} row {number}", cells, mark, stray, clocks) for number, cells, stray in body
+    ]
 
 
 def find_header(path: Path, required: Columns) -> Header:
-    """The first row that names every required column, which may lie below a title."""
+    """Find the first row that names every required column, which may lie below a title."""
     lacking = [
         (header, [column for column, aliases in required.items() if not header.positions(column, aliases)])
         for header in _candidates(path)
@@ -164,13 +179,18 @@ def _positions(path: Path, header: Header, columns: Columns) -> dict[str, int]:
     positions = {}
     for column, aliases in columns.items():
         found = header.positions(column, aliases)
+        if column in TIME_COLUMNS:
+            units = SECONDS_REMARK, CLOCK_REMARK
+            readable = [at for at in found if any(unit.fullmatch(header.remark(at)) for unit in units)]
+            if found and not readable and column in ("start", "end"):
+                raise InputError(
+                    f"{path}: column {header.cells[found[0]]!r} must be in seconds, and say no other unit"
+                )
+            found = readable
         if len(found) > 1:
             rivals = " and ".join(repr(header.cells[position]) for position in found)
             raise InputError(f"{path}: both {rivals} could be the {column} column; name just one {column!r}")
         if found:
-            unit = REMARK.match(header.cells[found[0]])
-            if column in TIME_COLUMNS and unit and OTHER_UNITS.fullmatch(unit["remark"].strip()):
-                raise InputError(f"{path}: column {header.cells[found[0]]!r} must be in seconds")
             positions[column] = found[0]
     return positions
 

@@ -1,5 +1,6 @@
 """The one rule for spans that do not fit their video."""
 
+import math
 from dataclasses import replace
 
 from momentgraph.datasets.records import Clip, Dataset, Query, Span
@@ -11,14 +12,17 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     """Drop spans that are reversed, empty or wholly outside the video, and clip the rest to it.
 
     Each change beyond `rounding_seconds` is listed in `problems`. A query left without a span is dropped.
+    An event that ends where it starts is a point event, and marks the second that it lies in.
     """
     problems = list(dataset.problems)
-
     changes = []
 
     def fit(span: Span, item: Query | Clip, origin: str) -> Span | None:
         video = item.video
         duration = dataset.videos[video].duration_seconds or float("inf")
+        if isinstance(item, Clip) and 0 <= span[0] == span[1] <= duration:
+            second = math.floor(span[0]) - (span[0] == duration == int(span[0]))
+            return float(second), min(second + 1.0, duration)
         start, end = max(span[0], 0.0), min(span[1], duration)
         subject = f"{origin or video}: span {span[0]:g} to {span[1]:g} s"
         if span[0] >= span[1]:
@@ -45,7 +49,9 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     clips = []
     for clip in dataset.clips:
         events = [(event, fit(event.span, clip, event.origin)) for event in clip.events]
-        clips.append(replace(clip, events=tuple(replace(event, span=span) for event, span in events if span)))
+        clips.append(
+            replace(clip, events=tuple(dict.fromkeys(replace(e, span=span) for e, span in events if span)))
+        )
     dataset = dataset.with_changes(changes)
     return replace(dataset, queries=tuple(queries), clips=tuple(clips), problems=tuple(problems))
 

@@ -1,191 +1,122 @@
 """The plain table: video, start, end, and a sentence or a label; split, group and duration are optional."""
 
 import re
-import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
 
-from momentgraph.datasets.records import Clip, Dataset, Event, Query, Span, Video
-from momentgraph.datasets.sheet import Row, find_header, read_rows
-from momentgraph.datasets.spans import ORIGIN_SEPARATOR
-from momentgraph.media.names import video_id
-from momentgraph.utils import limits
-from momentgraph.utils.errors import InputError, bullet_list
-from momentgraph.utils.hashing import digest
+from momentgraph.datasets.base import Annotation, Reader
+from momentgraph.datasets.merging import BACKGROUND_LABELS, TEXT_COLUMN, keyword
+from momentgraph.datasets.sheet import TableRow, find_header, read_rows
+from momentgraph.utils.errors import InputError
 
-TEXT_COLUMNS = {
-    "grounding": ("sentence", {"sentences", "query", "caption", "description", "text", "narration"}),
-    "events": ("label", {"labels", "class", "classname", "category", "event", "eventlabel", "eventtype"}),
+BEHAVIOUR = {"behavior", "behaviour", "behaviors", "behaviours"}
+REMARKS = {"description", "text"}  # beside a behaviour, these are notes on the recording
+TEXT_ALIASES = {
+    "grounding": {"sentences", "query", "caption", "narration", *REMARKS},
+    "events": {"labels", "class", "classname", "category", "event", "eventlabel", "eventtype"}
+    | {"action", "activity", *BEHAVIOUR},
 }
-TIME_ENDINGS = ("", "time", "times", "timestamp", "seconds", "sec", "secs", "timesec", "timeseconds")
+TIME_ENDINGS = ("", "time", "times", "timestamp", "s", "seconds", "sec", "secs", "timesec", "timeseconds")
 COLUMNS = {
     "video": {"vid", "filename", "filepath", "path", "file", "clip", "clipid", "clipname", "movie"}
-    | {f"video{part}" for part in ("s", "id", "name", "file", "filename", "path")},
-    "start": {"starts", "timestart", "tstart", "onset", "from", "in", "timein"}
+    | {f"video{part}" for part in ("s", "id", "name", "file", "filename", "path")}
+    | {f"mediafile{part}" for part in ("", "name", "path")},
+    "start": {"timestart", "tstart", "onset", "from", "in", "timein"}
     | {word + unit for word in ("start", "begin") for unit in TIME_ENDINGS},
-    "end": {"ends", "timeend", "tend", "offset", "to", "out", "timeout"}
+    "end": {"timeend", "tend", "offset", "to", "out", "timeout"}
     | {word + unit for word in ("end", "stop", "finish") for unit in TIME_ENDINGS},
-    "split": {"subset", "set", "partition"},
-    "group": set(),
-    "duration": {"videoduration"},
+    "split": {"subset", "set", "partition", "splits", "splitname", "datasplit"},
+    "group": {
+        f"group{part}" for part in ("s", "id", "ids", "name", "key", "code", "no", "nr", "number", "ing")
+    },
+    "duration": set(),
+    "videoduration": {"mediaduration", "videolength"},
 }
-BACKGROUND_LABELS = {"background", "none", "other"}  # rows that mark the absence of an event
+ABSENT = "absent"  # as both times, it says that the class never occurs in the video
+MISSING = re.compile(r"#?n/?a|<na>|nan|null|none|[-.?\u2013\u2014]*", re.IGNORECASE)
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
-SPLIT_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "dev": "val", "testing": "test"}
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    origin: str
-    video: Video
-    text: str
-    span: Span | None
-    split: str | None
+class Table(Reader):
+    tasks = ("grounding", "events")
 
+    @staticmethod
+    def recognises(head: str) -> bool:
+        return not head.startswith(("{", "[")) and "##" not in head and bool(re.search("[\t,;|]", head))
 
-@dataclass(frozen=True)
-class Scan:
-    """All that could be read of a table, and all that could not."""
+    def find_task(self) -> str:
+        """Choose grounding for a sentence column and events for a label. Those names outrank aliases."""
+        header = find_header(self.path, {column: COLUMNS[column] for column in ("video", "start", "end")})
+        notes = REMARKS if BEHAVIOUR.intersection(header.names) else set()
+        found = {task: header.positions(TEXT_COLUMN[task], TEXT_ALIASES[task] - notes) for task in self.tasks}
+        exact = [task for task in found if TEXT_COLUMN[task] in header.names]
+        if not (tasks := exact or [task for task in found if found[task]]):
+            raise InputError(
+                f"{self.path} needs a column named sentence, for grounding, or label, for events"
+            )
+        if len(tasks) > 1:
+            rivals = " and ".join(repr(header.cells[found[task][0]]) for task in tasks)
+            raise InputError(f"{self.path} has both {rivals}; choose with --task grounding or events")
+        return tasks[0]
 
-    dataset: Dataset
-    errors: list[str]
-    origins: dict[str, list[str]]  # the rows that name each video
-
-
-def table_task(path: Path) -> str:
-    """A sentence column means grounding, and a label column events. Those very names outrank the others."""
-    header = find_header(path, {column: COLUMNS[column] for column in ("video", "start", "end")})
-    exact = [task for task, (column, _) in TEXT_COLUMNS.items() if column in header.names]
-    tasks = exact or [task for task, column in TEXT_COLUMNS.items() if header.positions(*column)]
-    if not tasks:
-        raise InputError(f"{path} needs a column named sentence, for grounding, or label, for events")
-    if len(tasks) > 1:
-        rivals = (repr(header.cells[header.positions(*TEXT_COLUMNS[task])[0]]) for task in tasks)
-        raise InputError(f"{path} has both {' and '.join(rivals)}; choose with --task grounding or events")
-    return tasks[0]
-
-
-def read_table(path: Path, task: str) -> Dataset:
-    """Read a CSV, TSV or xlsx file. Every unreadable row is reported at once."""
-    scan = scan_table(path, task)
-    if scan.errors:
-        raise InputError(bullet_list(f"{path} cannot be read:", scan.errors))
-    return scan.dataset
-
-
-def scan_table(path: Path, task: str) -> Scan:
-    text_column, aliases = TEXT_COLUMNS[task]
-    rows = read_rows(path, COLUMNS | {text_column: aliases}, required=["video", "start", "end", text_column])
-    if not rows:
-        raise InputError(f"{path} has no rows below its header")
-    entries, errors, origins = [], [], defaultdict(list)
-    for row in rows:
-        if faults := _faults(row, text_column):
-            errors += [f"{row.origin}: {fault}" for fault in faults]
-        else:
-            entries.append(_read_entry(row, text_column))
-        if 0 < len(row.cells["video"]) <= limits.NAME.most:
-            origins[video_id(row.cells["video"])].append(row.origin)
-    if task == "events":
-        limits.CLASSES.check(len({entry.text for entry in entries if entry.text}), path)
-    return Scan(_dataset(entries, task), errors + _contradictions(entries, task), dict(origins))
-
-
-def _dataset(entries: list[Entry], task: str) -> Dataset:
-    videos = dict(sorted({entry.video.id: entry.video for entry in entries}.items()))
-    if all(abs(e.span[1] - e.span[0] - e.video.duration_seconds) < 0.1 for e in entries if e.span):
-        # This duration column gives the length of each span, not of its video.
-        videos = {name: replace(video, duration_seconds=0.0) for name, video in videos.items()}
-    if task == "grounding":
-        return Dataset(videos, queries=_queries(entries))
-    return Dataset(videos, clips=_clips(entries))
-
-
-def _is_empty_clip(row: Row) -> bool:
-    """An events row without times says that the video holds no event."""
-    return "label" in row.cells and not row.cells["start"] and not row.cells["end"]
-
-
-def _faults(row: Row, text_column: str) -> list[str]:
-    if row.stray_separator:
-        return [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
-    if too_long := row.length_faults():
-        return too_long
-    faults = [] if row.cells["video"] else ["the video is not named"]
-    times = ([] if _is_empty_clip(row) else ["start", "end"]) + ["duration"] * bool(row.cells.get("duration"))
-    for column in times:
-        try:
-            row.seconds(column)
-        except ValueError as error:
-            faults.append(str(error))
-    if not _is_empty_clip(row) and not any(map(str.isalnum, row.cells[text_column])):
-        faults.append(f"the {text_column} is empty")
-    elif SPREADSHEET_ERROR.fullmatch(row.cells[text_column]):
-        faults.append(f"the {text_column} is the spreadsheet's error {row.cells[text_column]}")
-    return faults
-
-
-def keyword(text: str) -> str:
-    """A label or a split in one spelling, so that `Dog.` and `dog` are one class."""
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".,; ")
-
-
-def _read_entry(row: Row, text_column: str) -> Entry:
-    cells = row.cells
-    text = " ".join(cells[text_column].split())
-    span = None if _is_empty_clip(row) else (row.seconds("start"), row.seconds("end"))
-    text = keyword(text) if text_column == "label" else text
-    if text_column == "label" and text in BACKGROUND_LABELS:
-        text, span = "", None
-    duration = row.seconds("duration") if cells.get("duration") else 0.0
-    split = "_".join(keyword(cells.get("split", "")).replace("-", " ").split())
-    video = Video(video_id(cells["video"]), duration, group=cells.get("group") or None)
-    return Entry(row.origin, video, text, span, SPLIT_SPELLINGS.get(split, split) or None)
-
-
-def _contradictions(entries: list[Entry], task: str) -> list[str]:
-    errors = []
-    first_of_video: dict[str, Entry] = {}
-    has_splits = any(entry.split for entry in entries)
-    for entry in entries:
-        first = first_of_video.setdefault(entry.video.id, entry)
-        if has_splits and not entry.split:
-            errors.append(f"{entry.origin}: the split is empty, though other rows have one")
-        elif entry.video.group != first.video.group:
-            errors.append(f"{entry.origin}: {entry.video.id} has another group in {first.origin}")
-        elif task == "events" and first.split and entry.split != first.split:
-            errors.append(f"{entry.origin}: {entry.video.id} has another split in {first.origin}")
-    return errors
-
-
-def _queries(entries: list[Entry]) -> tuple[Query, ...]:
-    """Rows that repeat a video's sentence are one query with several right spans."""
-    origins = defaultdict[tuple[str, str, str | None], dict[Span, str]](dict)
-    for entry in entries:
-        if entry.span:
-            origins[entry.video.id, entry.text, entry.split].setdefault(entry.span, entry.origin)
-    return tuple(
-        Query(
-            id=f"{video}#{digest([sentence, split])[:10]}",
-            video=video,
-            sentence=sentence,
-            spans=tuple(sorted(rows)),
-            split=split,
-            origin=ORIGIN_SEPARATOR.join(rows[span] for span in sorted(rows)),
+    def read(self) -> Iterator[Annotation]:
+        column = TEXT_COLUMN[self.task]
+        rows = read_rows(
+            self.path, COLUMNS | {column: TEXT_ALIASES[self.task]}, ["video", "start", "end", column]
         )
-        for (video, sentence, split), rows in sorted(origins.items(), key=lambda item: item[0][:2])
+        if not rows:
+            raise InputError(f"{self.path} has no rows below its header")
+        durations = _video_durations(rows)
+        return (_annotation(row, column, durations.get(row.cells["video"], 0.0)) for row in rows)
+
+
+def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
+    text, faults, times = row.cells[column], row.length_faults(), []
+    is_blank = not _optional(row, column) and text.lower() != "none"
+    if SPREADSHEET_ERROR.fullmatch(text):
+        faults.append(f"the {column} is the spreadsheet's error {text}")
+    if column == "label" and not _optional(row, "start") and not _optional(row, "end"):
+        if not is_blank and keyword(text) not in BACKGROUND_LABELS:
+            faults.append(f"{text!r} has no times; give them, or write {ABSENT} in both if it never occurs")
+    elif not faults and (
+        column != "label" or {keyword(row.cells[at]) for at in ("start", "end")} != {ABSENT}
+    ):
+        for name in ("start", "end"):
+            try:
+                times.append(row.seconds(name))
+            except ValueError as error:
+                faults.append(str(error))
+        if is_blank:
+            faults.append(f"the {column} is {text or 'empty'}")
+    if row.stray_separator:
+        faults = [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
+    spans = [(times[0], times[1])] if len(times) == 2 else []
+    split, group = _optional(row, "split"), _optional(row, "group")
+    return Annotation(
+        row.cells["video"], "" if is_blank else text, spans, row.origin, split, group, duration, faults
     )
 
 
-def _clips(entries: list[Entry]) -> tuple[Clip, ...]:
-    grouped = defaultdict(list)
-    for entry in entries:
-        grouped[entry.video.id].append(entry)
-    clips = []
-    for video, rows in sorted(grouped.items()):
-        events = [Event(entry.text, entry.span, entry.origin) for entry in rows if entry.span]
-        events = sorted(dict.fromkeys(events), key=lambda event: (event.span, event.label))
-        labels = sorted({entry.text for entry in rows if entry.text})
-        clips.append(Clip(video, tuple(labels), tuple(events), rows[0].split))
-    return tuple(clips)
+def _optional(row: TableRow, column: str) -> str | None:
+    """Return a cell, or None where it is empty or says so, as `NA` does."""
+    return None if MISSING.fullmatch(cell := row.cells.get(column, "")) else cell
+
+
+def _video_durations(rows: list[TableRow]) -> dict[str, float]:
+    """Return the videos' stated lengths, or none where `duration` may as well be the length of each span."""
+    column = "videoduration" if "videoduration" in rows[0].cells else "duration"
+    if column not in rows[0].cells:
+        return {}
+    stated, fitting, differing = defaultdict(list), 0, 0
+    for row in rows:
+        with suppress(ValueError):
+            stated[row.cells["video"]] += [seconds := row.seconds(column)]
+            start, end = row.seconds("start"), row.seconds("end")
+            fits = abs(end - start - seconds) < 1  # lengths are often rounded
+            # A span from 0 that fits may be the whole video, and speaks for neither reading.
+            fitting, differing = fitting + (fits and start > 0), differing + (not fits)
+    varies = any(max(own) - min(own) >= 1 for own in stated.values() if own)
+    if column == "duration" and (varies or fitting >= differing):
+        return {}
+    return {video: max(own) for video, own in stated.items() if own}

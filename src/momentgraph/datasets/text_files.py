@@ -1,9 +1,34 @@
-"""Annotation files of text, measured before anything is made of them."""
+"""Reading annotation files of text within the limits."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, FiniteFloat, ValidationError
 
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
+
+Seconds = Annotated[FiniteFloat, Field(gt=0)]
+FiniteSpan = tuple[FiniteFloat, FiniteFloat]
+Spans = Annotated[tuple[FiniteSpan, ...], Field(min_length=1)]
+
+HEAD_CHARACTERS = 65_536
+JSON_SPAN = re.compile(r"\[\s*+[-\d]")
+
+
+def read_head(path: Path) -> str:
+    """Read the start of any file as text, to tell its format by."""
+    if not path.is_file():
+        raise InputError(f"{path} is not a plain file")
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(HEAD_CHARACTERS).lstrip()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def check_text(path: Path, *, has_rows: bool = True) -> None:
@@ -28,3 +53,28 @@ def check_text(path: Path, *, has_rows: bool = True) -> None:
 def read_text(path: Path, *, has_rows: bool = True) -> str:
     check_text(path, has_rows=has_rows)
     return path.read_text(encoding="utf-8-sig")
+
+
+def read_json_text(path: Path) -> str:
+    """Read JSON as text. Each list of numbers counts as a row, which takes far less memory than parsing."""
+    text = read_text(path, has_rows=False)
+    limits.ROWS.check(sum(1 for _ in islice(JSON_SPAN.finditer(text), limits.ROWS.most + 1)), path)
+    return text
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
+    """Yield the origin and the text of each line that is not blank."""
+    for number, line in enumerate(read_text(path).split("\n"), start=1):
+        if line.strip():
+            yield f"{path.name} line {number}", line
+
+
+@contextmanager
+def expecting(layout: str, place: Path | str) -> Iterator[None]:
+    """Turn pydantic's error into one that names the place, the field and the expected layout."""
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        field = ".".join(map(str, fault["loc"])) or "content"
+        raise InputError(f"{place}: {field}: {fault['msg']}. Expected {layout}") from error

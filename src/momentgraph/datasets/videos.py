@@ -8,10 +8,10 @@ from pathlib import Path
 from momentgraph.datasets.records import Clip, Dataset, Video
 from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.spans import check_spans
-from momentgraph.media.names import list_media
+from momentgraph.media.names import SOUND_SUFFIXES, list_files, list_media, media_suffix, video_id
 from momentgraph.media.source import Source
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
-from momentgraph.utils.hashing import file_sha256
+from momentgraph.utils.hashing import digest, file_sha256
 from momentgraph.utils.progress import track
 
 # ActivityNet puts `v_` before the id, and VGGSound the start time after it.
@@ -22,8 +22,8 @@ ROUNDING_SECONDS = 0.05  # an end written to one decimal may pass the video's by
 def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
     """Give each video its file and content hash, or the reason why it has none.
 
-    A name that is no id is tried in any letter case, as either end of a path, as a YouTube id, and as a
-    number whose leading zeros a spreadsheet has dropped.
+    An extension that the annotations give must be the file's. A name that is no id is tried in any letter
+    case, as either end of a path, as a YouTube id, and as a number whose leading zeros were dropped.
     """
     by_id = list_media(folder)
     by_ending, by_youtube_id, by_number = (defaultdict[str, list[str]](list) for _ in range(3))
@@ -37,13 +37,26 @@ def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
         if parts[-1].isdecimal():
             by_number[str(int(parts[-1]))] += files
 
+    any_file = {video_id(file): [file] for file in list_files(folder) if not media_suffix(file)}
+
     def locate(video: Video) -> Video:
-        _, is_longer, below = video.id.casefold().rpartition(top := f"/{folder.absolute().name.casefold()}/")
-        files = by_id.get(video.id) or by_ending[top[1:] + below if is_longer else video.id.casefold()]
-        files = files or by_youtube_id[video.id] or by_youtube_id[video.id.removeprefix("v_")]
-        files = files or by_number[video.id]
-        if len(files) != 1:
-            return replace(video, problem=f"could be {' or '.join(files)}" if files else "has no file")
+        name, suffix = video_id(video.id + video.suffix), media_suffix(video.id + video.suffix)
+        _, is_longer, below = name.casefold().rpartition(top := f"/{folder.absolute().name.casefold()}/")
+        matches = [
+            [file for file in by_id.get(name, []) if file == name],
+            by_id.get(name, []),
+            by_ending[top[1:] + below if is_longer else name.casefold()],
+            by_youtube_id[name],
+            by_youtube_id[name.removeprefix("v_")],
+            by_number[name],
+            any_file.get(name, []),  # a row may name any file, which the decoder then judges
+        ]
+        files = next(filter(None, (_narrow(files, suffix) for files in matches)), [])
+        if len(files) > 1:
+            return replace(video, problem=f"could be {' or '.join(files)}")
+        if not files:
+            near = next((f"; {files[0]} has another extension" for files in matches if files), "")
+            return replace(video, problem=f"has no file{near}")
         try:
             return replace(video, file=files[0], sha256=file_sha256(folder / files[0]))
         except OSError as error:
@@ -52,8 +65,15 @@ def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
     return _merge_clips(replace(dataset, videos={name: locate(v) for name, v in dataset.videos.items()}))
 
 
+def _narrow(files: list[str], suffix: str) -> list[str]:
+    """Keep the files with this extension. Given none, a sound track or a GIF gives way to its video."""
+    if suffix:
+        return [file for file in files if media_suffix(file) == suffix]
+    return [file for file in files if media_suffix(file) not in {*SOUND_SUFFIXES, ".gif"}] or files
+
+
 def _merge_clips(dataset: Dataset) -> Dataset:
-    """Two spellings of one file are one clip. Apart, each would call the other's events background."""
+    """Merge the clips of two spellings of one file. Apart, each would call the other's events background."""
     merged: dict[object, Clip] = {}
     videos = dict(dataset.videos)
     for clip in dataset.clips:
@@ -69,7 +89,7 @@ def _merge_clips(dataset: Dataset) -> Dataset:
 
 
 def hash_folder(folder: Path) -> dict[str, str]:
-    """The content hash of every media file below a folder, by relative path."""
+    """Hash every media file below a folder, by relative path."""
     if not (files := [file for group in list_media(folder).values() for file in group]):
         raise InputError(f"{folder} holds no videos")
     return {file: Source(folder / file).content() for file in files}
@@ -102,15 +122,19 @@ def check_videos(
             shortfalls.append(f"{video.file} lacks its last {media.missing_seconds:.1f} s; the rest is used")
         if task == "events" and not media.has_sound:
             video = replace(video, is_mute=True, problem="has no sound" if without_sound == "skip" else None)
+        # The same picture under another sound is the same video only where the sound is not heard.
+        streams = [media.picture_sha256, *[media.sound_sha256] * (task == "events")]
+        if media.picture_sha256:
+            video = replace(video, streams_sha256=digest(streams))
         return video if video.is_fixed_length else replace(video, duration_seconds=media.duration_seconds)
 
     videos = {video.id: measure(video) for video in track(dataset.videos.values(), "checking videos")}
     problems = [video.complaint for video in videos.values() if video.problem]
     measured = replace(dataset, videos=videos, problems=(*problems, *shortfalls, *dataset.problems))
-    return check_spans(_tell_of_silence(measured, without_sound), ROUNDING_SECONDS)
+    return check_spans(_report_silence(measured, without_sound), ROUNDING_SECONDS if folder else 0.0)
 
 
-def _tell_of_silence(dataset: Dataset, without_sound: SoundRule) -> Dataset:
+def _report_silence(dataset: Dataset, without_sound: SoundRule) -> Dataset:
     mute = [str(video.file) for video in dataset.videos.values() if video.is_mute and not video.problem]
     if not mute:
         return dataset

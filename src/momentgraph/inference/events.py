@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from momentgraph.datasets.table import BACKGROUND_LABELS, keyword
+from momentgraph.datasets.merging import BACKGROUND_LABELS, keyword
 from momentgraph.features.stream import TextTable
 from momentgraph.features.text import TextEncoder
 from momentgraph.inference.answers import Answer, Span

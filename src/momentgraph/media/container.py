@@ -4,7 +4,7 @@ import errno
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,9 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from momentgraph.media.boxes import check_frame_counts
+from momentgraph.media.content import ContentHash
 from momentgraph.media.limits import MAX_PIXELS, check_duration, check_frame_size
-from momentgraph.media.splices import join_splices
+from momentgraph.media.splices import check_stream_ids, join_splices
 from momentgraph.utils.errors import MediaError, UnreachableError
 
 # Demuxers that read the one file alone. Playlists, scripts and image sequences name other files or addresses.
@@ -27,6 +28,7 @@ GUARDS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels
 TOLERATED_LOSS_SECONDS = 1.0
 # Audio codecs fill their last packet with silence, which the header rightly leaves out.
 CODEC_PADDING_SECONDS = 0.15
+PASSING_ERRORS = {errno.ENOENT, errno.EACCES, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN, errno.EMFILE}
 UNKNOWN_AVI_FRAMES = 1 << 30  # what a recorder writes that cannot go back to the header
 
 
@@ -36,11 +38,13 @@ class MediaInfo:
     has_picture: bool
     has_sound: bool
     missing_seconds: float = 0.0  # promised by the header, but not there
+    picture_sha256: str | None = field(default=None, compare=False)  # the same in any container
+    sound_sha256: str | None = field(default=None, compare=False)
 
 
 @contextmanager
 def open_media(path: Path) -> Iterator[InputContainer]:
-    """Whatever goes wrong inside the block is that file's failure, and becomes a MediaError."""
+    """Open a file. A failure inside the block is a MediaError, and an UnreachableError if it may pass."""
     try:
         with _open(path) as container:
             yield container
@@ -48,7 +52,23 @@ def open_media(path: Path) -> Iterator[InputContainer]:
         raise
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if _may_pass(error, path):
+            raise UnreachableError(f"cannot be read: {reason}") from None
         raise MediaError(f"cannot be decoded: {reason}") from None
+
+
+def _may_pass(error: Exception, path: Path) -> bool:
+    """Tell a failure of the system from a broken file. FFmpeg reports some broken files as I/O errors too."""
+    if not isinstance(error, av.FFmpegError):
+        return isinstance(error, OSError)
+    if error.errno in (errno.EIO, errno.EPERM):
+        try:
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+        except OSError:
+            return True
+    return error.errno in PASSING_ERRORS
 
 
 def _open(path: Path) -> InputContainer:
@@ -74,13 +94,13 @@ def _open(path: Path) -> InputContainer:
 
 
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
-    """The track that a player picks. Cover art is no picture, and a single frame is the last resort."""
+    """Pick the track that a player does. Cover art is no picture, and a single frame is the last resort."""
     moving = (s for s in container.streams.video if not s.disposition & Disposition.attached_pic)
     return min(moving, key=lambda s: (s.frames == 1, not s.disposition & Disposition.default), default=None)
 
 
 def sound_stream(container: InputContainer) -> av.AudioStream | None:
-    """The track that a player picks: the first one marked as default, or else the first."""
+    """Pick the track that a player does: the first one marked as default, or else the first."""
     tracks = container.streams.audio
     return min(
         tracks, key=lambda s: (not s.codec_context, not s.disposition & Disposition.default), default=None
@@ -110,7 +130,11 @@ def probe(path: Path) -> MediaInfo:
         check_duration(promised, "header")
         if picture and picture.codec_context:
             check_frame_size(picture.codec_context.width, picture.codec_context.height)
-        ends = _end_seconds(container) if played else {}
+        if container.format.name == "mpegts":
+            check_stream_ids(path, {stream.type: stream.id for stream in played})
+        hashes = {stream.index: ContentHash(stream) for stream in played}
+        ends = _end_seconds(container, hashes) if played else {}
+        content = [hashes[s.index].result() if s else None for s in (picture, sound_stream(container))]
         duration = max((ends[stream.index] - start_seconds(container) for stream in played), default=0)
         if duration <= 0:
             raise MediaError("holds neither picture nor sound")
@@ -122,7 +146,7 @@ def probe(path: Path) -> MediaInfo:
         duration = promised
     # A header may also count the padding.
     missing = round(missing, 3) if missing > CODEC_PADDING_SECONDS else 0.0
-    return MediaInfo(round(duration, 6), picture is not None, has_sound, missing)
+    return MediaInfo(round(duration, 6), picture is not None, has_sound, missing, *content)
 
 
 def _lengths(container: InputContainer, ends: dict[int, float]) -> list[tuple[float, float]]:
@@ -141,12 +165,14 @@ def _lengths(container: InputContainer, ends: dict[int, float]) -> list[tuple[fl
     return [(max(ends.values()) - min(start_seconds(container), 0), (container.duration or 0) / av.time_base)]
 
 
-def _end_seconds(container: InputContainer) -> dict[int, float]:
-    """Where the last packet of each stream ends, by stream index."""
+def _end_seconds(container: InputContainer, hashes: dict[int, ContentHash]) -> dict[int, float]:
+    """Find where each stream's last packet ends, by stream index, and feed the packets to `hashes`."""
     origin, streams = start_seconds(container), list(container.streams)
     ticks = [_seconds(stream, 1) for stream in streams]
     ends = dict.fromkeys(range(len(streams)), origin)
     for packet in demux(container, *streams):
+        if packet.size and packet.stream_index in hashes:
+            hashes[packet.stream_index].update(packet)
         if packet.size and not packet.is_discard:
             index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
             start = ends[index] if stamp is None else stamp * ticks[index]

@@ -3,14 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from momentgraph.datasets.annotations import is_table
-from momentgraph.datasets.ov_avebench import META
-from momentgraph.datasets.prepare import find_videos, read_annotations
-from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.datasets.table import Scan, scan_table, table_task
+from momentgraph.datasets.annotations import read_annotations
+from momentgraph.datasets.prepare import find_videos
+from momentgraph.datasets.records import Dataset, Query
 from momentgraph.datasets.videos import check_videos
 from momentgraph.media.names import list_media
 from momentgraph.splits.assign import assign_splits
@@ -32,33 +30,25 @@ class Findings:
     moments: list[dict[str, object]] = field(default_factory=list)  # as the pipeline will read them
 
 
-def find_task(annotations: Path) -> str:
-    if not annotations.exists():
-        raise InputError(f"{annotations} does not exist")
-    if annotations.is_dir():
-        return "events" if (annotations / META).exists() else "grounding"
-    return table_task(annotations) if is_table(annotations) else "grounding"
-
-
-def check_footage(videos: Path, annotations: Path, task: str | None = None) -> Findings:
+def check_footage(
+    videos: Path, annotations: Path, task: str | None = None, format: str | None = None
+) -> Findings:
+    """Take the steps of `prepare_dataset` and of the split, and collect their errors instead of stopping."""
     errors = [] if videos.is_dir() else [f"{videos} is not a folder; give the one that holds the videos"]
     try:
-        task = task or find_task(annotations)
-        scan = _scan(annotations, task)
+        reading = read_annotations([annotations], task, format)
     except InputError as error:
         return Findings(task, [str(error), *errors])
     if errors:
-        return Findings(task, [*scan.errors, *errors])
-    # A row that cannot be read may still name a video that cannot either.
-    named = replace(scan.dataset, videos={name: Video(name) for name in scan.origins} | scan.dataset.videos)
-    dataset = check_videos(find_videos(named, videos), videos, task)
+        return Findings(reading.task, [*reading.errors, *errors])
+    dataset = check_videos(find_videos(reading.dataset, videos), videos, reading.task)
     usable = [video for video in dataset.videos.values() if not video.problem]
     sizes, faults = _split(dataset) if usable else ({}, [f"{videos} holds no usable annotated video"])
     taken = {video.sound_file or video.file for video in dataset.videos.values()}
     return Findings(
-        task,
-        [*sorted(scan.errors, key=_row_number), *faults],
-        sorted(_with_rows(dataset, scan.origins), key=_row_number),
+        reading.task,
+        [*sorted(reading.errors, key=_row_number), *faults],
+        sorted(_with_rows(dataset, reading.origins), key=_row_number),
         len(usable),
         round(sum(video.duration_seconds for video in usable), 3),
         sizes,
@@ -67,16 +57,8 @@ def check_footage(videos: Path, annotations: Path, task: str | None = None) -> F
     )
 
 
-def _scan(annotations: Path, task: str) -> Scan:
-    if annotations.is_file() and is_table(annotations):
-        return scan_table(annotations, task)
-    if not annotations.exists():
-        raise InputError(f"{annotations} does not exist")
-    return Scan(read_annotations([annotations], task), [], {})
-
-
 def _split(dataset: Dataset) -> tuple[dict[str, int], list[str]]:
-    """Each split's size under the default settings, or why there can be no splits."""
+    """Return each split's size under the default settings, or why there can be no splits."""
     try:
         members = assign_splits(dataset, SplitSettings()).members
     except InputError as error:
@@ -86,7 +68,7 @@ def _split(dataset: Dataset) -> tuple[dict[str, int], list[str]]:
 
 
 def _with_rows(dataset: Dataset, origins: dict[str, list[str]]) -> list[str]:
-    """The problems, with the rows that name a video put before that video's."""
+    """List the problems, with the rows that name a video put before that video's."""
     places = {}
     for video in dataset.videos.values():
         if video.problem and (rows := origins.get(video.id)):

@@ -150,7 +150,7 @@ def create_workspace(folder: Path, params: str | None, videos: Path | None) -> l
     }
     if videos and videos.resolve().is_relative_to(folder.resolve()):
         suffixes = {Path(file).suffix for group in list_media(videos).values() for file in group}
-        files[".gitignore"] += "".join(f"*{suffix}\n" for suffix in sorted(suffixes))
+        files[".gitignore"] += "".join(f"*{suffix}\n" for suffix in sorted(suffixes) if suffix)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not _start_git(folder):

@@ -13,13 +13,13 @@ from momentgraph.splits.settings import SplitSettings
 from momentgraph.utils.errors import InputError, bullet_list
 
 Members = dict[str, list[Query | Clip]]
-Lessons = Mapping[Query | Clip, Iterable[Hashable]]
+Strata = Mapping[Query | Clip, Iterable[Hashable]]
 
 
 def assign_splits(
     dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Parse] | None = None
 ) -> Splits:
-    """Train, validation and test splits. `parses` are keyed by sentence, and None for events."""
+    """Assign items to train, validation and test. `parses` are keyed by sentence, and None for events."""
     if settings.source == "regenerated":
         if parses is None:
             raise InputError("only sentences can be split by composition; set the split's source to given")
@@ -28,13 +28,13 @@ def assign_splits(
     if settings.source == "published":
         _require_published(members)
     source = settings.source if members else f"random videos, seed {settings.seed}"
-    members = members or {TRAIN: [*dataset.queries, *dataset.clips]}
-    lessons = _lessons(members, parses)
+    members = members or {TRAIN: dataset.items}
+    strata = _strata(members, parses)
     if members.keys() <= {TRAIN, VALIDATION}:
-        _take_from_train(dataset, members, lessons, "test", settings.test_share, settings.seed)
+        _take_from_train(dataset, members, strata, "test", settings.test_share, settings.seed)
         source = "given, with test videos held out" if source == "given" else source
     if VALIDATION not in members:
-        _take_from_train(dataset, members, lessons, VALIDATION, settings.validation_share, settings.seed)
+        _take_from_train(dataset, members, strata, VALIDATION, settings.validation_share, settings.seed)
     return Splits(
         source, {name: tuple(sorted(item.id for item in members[name])) for name in in_order(members)}
     )
@@ -42,8 +42,7 @@ def assign_splits(
 
 def _given(dataset: Dataset) -> Members:
     members: Members = {}
-    items: list[Query | Clip] = [*dataset.queries, *dataset.clips]
-    for item in items:
+    for item in dataset.items:
         members.setdefault(item.split or "", []).append(item)
     unnamed = sorted({item.video for item in members.pop("", [])})
     if members and unnamed:
@@ -61,13 +60,13 @@ def _refuse_leaks(dataset: Dataset, members: Members) -> None:
         for item in items:
             sides[names[item.video]].add(split if split in (TRAIN, VALIDATION) else "test")
             places[names[item.video]].add(f"{item.video} in {split}")
-    if leaks := sorted(" and ".join(sorted(places[unit])) for unit in sides if len(sides[unit]) > 1):
+    if leaks := sorted(" and ".join(sorted(places[group])) for group in sides if len(sides[group]) > 1):
         heading = "the same video, content or group lies on both sides of the split; move each to one side:"
         raise InputError(bullet_list(heading, leaks))
 
 
 def _require_published(members: Members) -> None:
-    """A regenerated folder has the published layout too, but it also has a validation split."""
+    """Refuse all but the published splits. A regenerated folder differs by its validation split."""
     if members.keys() != {TRAIN, *COMPOSITIONAL_TESTS}:
         raise InputError(
             f"published splits are exactly {', '.join((TRAIN, *COMPOSITIONAL_TESTS))}, but the annotations "
@@ -76,8 +75,8 @@ def _require_published(members: Members) -> None:
         )
 
 
-def _lessons(members: Members, parses: Mapping[str, Parse] | None) -> Lessons:
-    """What training must go on showing: each class, and whatever compositional test queries take as seen."""
+def _strata(members: Members, parses: Mapping[str, Parse] | None) -> Strata:
+    """List what training must keep of each item: its classes, or what compositional tests take as seen."""
     if parses is None:
         return {
             item: [e.label for e in item.events] if isinstance(item, Clip) else [] for item in members[TRAIN]
@@ -96,9 +95,9 @@ def _lessons(members: Members, parses: Mapping[str, Parse] | None) -> Lessons:
 
 
 def _take_from_train(
-    dataset: Dataset, members: Members, lessons: Lessons, name: str, share: float, seed: int
+    dataset: Dataset, members: Members, strata: Strata, name: str, share: float, seed: int
 ) -> None:
-    train = {item: set(lessons[item]) for item in members[TRAIN]}
+    train = {item: set(strata[item]) for item in members[TRAIN]}
     members[TRAIN], members[name] = hold_out(dataset, train, share, seed)
     if not members[name] and dataset.queries:
         # On a small part of a benchmark, every video is the last to show something. The splits' claims are

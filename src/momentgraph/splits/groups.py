@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
-from momentgraph.datasets.records import Clip, Dataset, Query
+from momentgraph.datasets.records import Clip, Dataset, Query, group_key
 from momentgraph.utils.hashing import digest
 
 Item = TypeVar("Item", bound=Query | Clip)
 
 
 def unit_names(dataset: Dataset) -> dict[str, str]:
-    """For each video, the least id among the videos tied to it, directly or through others."""
+    """Name each video's connected component of copies and groups, by the least id in it."""
     parents = {video: video for video in dataset.videos}
 
     def root(video: str) -> str:
@@ -22,45 +22,40 @@ def unit_names(dataset: Dataset) -> dict[str, str]:
 
     first_with: dict[tuple[str, str], str] = {}
     for video in dataset.videos.values():
-        for field, value in (("sha256", video.sha256), ("group", video.group)):
+        group = video.group and group_key(video.group)
+        for field, value in (("file", video.sha256), ("streams", video.streams_sha256), ("group", group)):
             if value:
                 low, high = sorted((root(video.id), root(first_with.setdefault((field, value), video.id))))
                 parents[high] = low
     return {video: root(video) for video in dataset.videos}
 
 
-def shuffled_units(dataset: Dataset, items: Iterable[Item], seed: int) -> list[list[Item]]:
-    """The items of each unit. Units are ordered by a hash, so a new video leaves the others' order alone."""
-    names = unit_names(dataset)
-    units = defaultdict(list)
-    for item in items:
-        units[names[item.video]].append(item)
-    return [units[name] for name in sorted(units, key=lambda name: digest([seed, name]))]
-
-
 def hold_out(
     dataset: Dataset, train: Mapping[Item, Iterable[Hashable]], share: float, seed: int
 ) -> tuple[list[Item], list[Item]]:
-    """(kept, held out): about `share` of the items, or fewer if no more can be spared.
+    """Split the items into (kept, held out), holding out about `share`, or as many as can be spared.
 
-    `train` maps each item to the lessons that it teaches, and each lesson keeps a teacher. A video with a
-    problem teaches nothing and is never held out.
+    `train` maps each item to its strata, such as its classes, and each stratum keeps a training video.
+    A video with a problem counts for no stratum and is never held out.
     """
 
     def usable(item: Item) -> bool:
         return dataset.videos[item.video].problem is None
 
-    def lessons(unit: Collection[Item]) -> set[Hashable]:
-        # Every usable item teaches None, so that training is never left empty.
-        return {lesson for item in unit if usable(item) for lesson in (None, *train[item])}
+    def strata(group: Collection[Item]) -> set[Hashable]:
+        # None is a stratum of all usable items, so that training is never left empty.
+        return {stratum for item in group if usable(item) for stratum in (None, *train[item])}
 
-    units = shuffled_units(dataset, train, seed)
-    teachers = Counter(lesson for unit in units for lesson in lessons(unit))
+    names, groups = unit_names(dataset), defaultdict(list)
+    for item in train:
+        groups[names[item.video]].append(item)
+    counts = Counter(stratum for group in groups.values() for stratum in strata(group))
     held: set[str] = set()
-    for unit in units:
-        if held and len(held) + len(unit) / 2 > share * len(train):
+    # The order is a hash's, so a new video leaves the others' order alone.
+    for _, group in sorted(groups.items(), key=lambda pair: digest([seed, pair[0]])):
+        if held and len(held) + len(group) / 2 > share * len(train):
             continue
-        if all(map(usable, unit)) and all(teachers[lesson] > 1 for lesson in lessons(unit)):
-            teachers.subtract(lessons(unit))
-            held.update(item.id for item in unit)
+        if all(map(usable, group)) and all(counts[stratum] > 1 for stratum in strata(group)):
+            counts.subtract(strata(group))
+            held.update(item.id for item in group)
     return [item for item in train if item.id not in held], [item for item in train if item.id in held]

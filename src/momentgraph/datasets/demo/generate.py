@@ -11,10 +11,10 @@ from numpy.random import Generator
 
 from momentgraph.datasets.demo.world import FAMILIAR, HELD_OUT, MOTIONS, THINGS, Scene, Thing, write_video
 from momentgraph.datasets.settings import DemoSettings
+from momentgraph.datasets.table import ABSENT
 from momentgraph.utils.progress import track
 
 Choice = TypeVar("Choice")
-Row = tuple[str, int | str, int | str, str, str]
 
 CLIP_SECONDS = 10
 EMPTY_CLIPS = 0.2
@@ -22,9 +22,9 @@ POOL_AGREEMENT = 0.85
 
 
 def generate_events(folder: Path, settings: DemoSettings) -> None:
-    """Clips of one class each. As in OV-AVEBench, validation and test also hold the unseen classes."""
-    rows: list[Row] = []
-    splits = _deal(settings.videos, {"train": 0.65, "val": 0.15, "test": 0.2})
+    """Generate clips of one class each. As in OV-AVEBench, validation and test also hold unseen classes."""
+    rows: list[Sequence[object]] = []
+    splits = _split_names(settings.videos, {"train": 0.65, "val": 0.15, "test": 0.2})
     for number, split in enumerate(track(splits, "events demo")):
         random = np.random.default_rng([settings.seed, 0, number])
         classes = HELD_OUT if split != "train" and number % 3 else FAMILIAR
@@ -33,7 +33,9 @@ def generate_events(folder: Path, settings: DemoSettings) -> None:
         name = f"clip_{number:04d}.mp4"
         write_video(folder / "videos" / name, scenes, random, sound=True)
         spans = [span for span, scene in _timed(scenes) if scene.seen == scene.heard == thing]
-        rows += [(name, *span, str(thing), split) for span in spans] or [(name, "", "", str(thing), split)]
+        rows += [(name, *span, str(thing), split) for span in spans] or [
+            (name, ABSENT, ABSENT, str(thing), split)
+        ]
     _write_table(folder, "label", rows)
     for number in track(range(max(6, settings.videos // 5)), "unlabelled pool"):
         random = np.random.default_rng([settings.seed, 1, number])
@@ -69,9 +71,9 @@ def _pool_scenes(number: int, random: Generator) -> list[Scene]:
 
 
 def generate_grounding(folder: Path, settings: DemoSettings) -> None:
-    """Silent videos with a sentence for each shape. Held-out pairs occur in test videos only."""
-    rows: list[Row] = []
-    splits = _deal(settings.videos, {"train": 0.75, "val": 0.08, "test": 0.17})
+    """Generate silent videos with a sentence for each shape. Held-out pairs occur in test videos only."""
+    rows: list[Sequence[object]] = []
+    splits = _split_names(settings.videos, {"train": 0.75, "val": 0.08, "test": 0.17})
     for number, split in enumerate(track(splits, "grounding demo")):
         random = np.random.default_rng([settings.seed, 2, number])
         scenes = _grounding_scenes(HELD_OUT if split == "test" else [], random)
@@ -106,7 +108,7 @@ def _grounding_scenes(novel: list[Thing], random: Generator) -> list[Scene]:
     ]
 
 
-def _deal(count: int, shares: dict[str, float]) -> list[str]:
+def _split_names(count: int, shares: dict[str, float]) -> list[str]:
     return [split for split, share in shares.items() for _ in range(round(share * count))]
 
 
@@ -124,6 +126,6 @@ def _timed(scenes: list[Scene]) -> list[tuple[tuple[int, int], Scene]]:
     return [((end - scene.seconds, end), scene) for end, scene in zip(ends, scenes, strict=True)]
 
 
-def _write_table(folder: Path, text_column: str, rows: list[Row]) -> None:
+def _write_table(folder: Path, text_column: str, rows: list[Sequence[object]]) -> None:
     with (folder / "annotations.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("video", "start", "end", text_column, "split"), *rows])

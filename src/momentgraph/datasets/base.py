@@ -1,0 +1,48 @@
+"""The protocol of annotation readers, and the record that they yield."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from momentgraph.datasets.records import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """One row of a file. For events, a row without spans says that its class, if any, never occurs."""
+
+    video: str  # a file's name, with or without its extension
+    text: str  # the sentence, or the class
+    spans: Sequence[Span]  # seconds from the video's start
+    origin: str  # file and row, for messages
+    split: str | None = None
+    group: str | None = None
+    duration_seconds: float = 0.0  # the video's, used where it cannot be measured
+    faults: Sequence[str] = ()  # why the row cannot be read; all are reported together
+
+
+@dataclass
+class Reader:
+    """Reads one annotation file. A subclass needs only `read`."""
+
+    path: Path
+    task: str = ""  # "grounding" or "events"; set once `find_task` or the user has chosen
+    others: Mapping[str, Path] = field(default_factory=dict)  # every file that was given, by name
+
+    tasks: ClassVar[tuple[str, ...]] = ("grounding",)
+    suffixes: ClassVar[tuple[str, ...]] = ()  # of its files, for those whose content no reader recognises
+    companions: ClassVar[tuple[str, ...]] = ()  # patterns of the format's files that hold no rows
+    is_benchmark: ClassVar[bool] = False  # names and repeated rows stay as published
+    is_fixed_length: ClassVar[bool] = False  # the rows' duration holds, whatever the file's
+
+    @staticmethod
+    def recognises(head: str) -> bool:
+        """Whether a file that starts with this text is in the format."""
+        return False
+
+    def find_task(self) -> str:
+        return self.tasks[0]
+
+    def read(self) -> Iterable[Annotation]:
+        raise NotImplementedError

@@ -1,0 +1,34 @@
+"""QVHighlights' JSON Lines, which SHINE uses too. Excerpts of one YouTube video form a group."""
+
+import re
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from momentgraph.datasets.base import Annotation, Reader
+from momentgraph.datasets.text_files import Seconds, Spans, expecting, numbered_lines
+
+YOUTUBE_EXCERPT = re.compile(r"(?P<source>.{11})_[\d.]+_[\d.]+")
+
+
+class QueryLine(BaseModel, coerce_numbers_to_str=True):
+    vid: str
+    query: str
+    duration: Seconds
+    relevant_windows: Spans
+
+
+class QVHighlights(Reader):
+    suffixes = (".jsonl",)
+    is_benchmark = True
+
+    @staticmethod
+    def recognises(head: str) -> bool:
+        return head.startswith("{") and '"relevant_windows"' in head
+
+    def read(self) -> Iterator[Annotation]:
+        for origin, line in numbered_lines(self.path):
+            with expecting('{"vid", "query", "duration", "relevant_windows"}', origin):
+                row = QueryLine.model_validate_json(line)
+            group = excerpt["source"] if (excerpt := YOUTUBE_EXCERPT.fullmatch(row.vid)) else None
+            yield Annotation(row.vid, row.query, row.relevant_windows, origin, None, group, row.duration)
