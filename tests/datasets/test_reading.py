@@ -84,7 +84,8 @@ def test_a_behaviour_export_gives_events_and_a_point_marks_its_second(check):
     header = "Description,Media file name,Behavior,Start (s),Stop (s),Duration (s),group"
     found = check(header, "noon,c0,walk,1,3,2,NA", "noon,c0,peck,7.4,7.4,NA,NA", "noon,c0,peck,10,10,NA,")
     assert moments(found) == [("c0.mp4", 1, 3, "walk"), ("c0.mp4", 7, 8, "peck"), ("c0.mp4", 9, 10, "peck")]
-    assert "choose with --task" in check("video,start,end,description,activity", "c0,1,2,a,b").errors[0]
+    for rival in ("activity", "Behavioral category", "Code"):
+        assert "choose with --task" in check(f"video,start,end,description,{rival}", "c0,1,2,a,b").errors[0]
 
 
 @pytest.mark.parametrize("times", [",", "NA,NA", "-,"])

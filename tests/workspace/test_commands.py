@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,9 +11,13 @@ import yaml
 from typer.testing import CliRunner
 
 from momentgraph.cli.main import app, stage
+from momentgraph.datasets.records import Dataset
+from momentgraph.pipeline import layout
 from momentgraph.pipeline.loading import load_plans
 from momentgraph.pipeline.workspace import EDITION
+from momentgraph.stages import prepare
 from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import read_json
 from momentgraph.utils.hashing import digest
 from support.media import noise_clip
 from support.workspace import CHECKOUT, run_stages
@@ -102,6 +107,28 @@ def test_five_videos_and_a_table_reach_scores_with_the_starting_params(footage, 
         assert total["miou"] == pytest.approx(100 * max(0, min(end, 1) - start) / max(end, 1))
 
 
+def test_the_manuals_reader_runs_as_printed(footage, monkeypatch):
+    manual = (CHECKOUT / "docs/extending.md").read_text()
+    Path("my_reader.py").write_text(re.search(r"```python\n(# my_reader\.py\n.*?)```", manual, re.DOTALL)[1])
+    Path("moments.txt").write_text("".join(f"00{number}.mp4 | 0.5-2 | a dog runs\n" for number in range(4)))
+    Path(VIDEOS).rename("clips")
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    options = re.search(r"momentgraph check (.*my_reader.*)", manual)[1].split()
+    assert command("check", *options).exit_code == 0
+    command("init", ".", *options)
+    prepare.run(load_plans()["footage"])
+    queries = read_json(layout.annotations("footage"), Dataset).queries
+    assert [(query.sentence, query.spans) for query in queries] == [("a dog runs", ((0.5, 2),))] * 4
+
+
+def test_check_needs_no_cache_that_it_can_write_to(footage, monkeypatch):
+    options = footage()
+    monkeypatch.setenv(
+        "MOMENTGRAPH_CACHE", str(Path("a.csv/cache").absolute())
+    )  # even root cannot write there
+    assert "No problems" in command("check", *options).stdout
+
+
 def test_init_keeps_videos_inside_the_workspace_out_of_git(footage):
     command("init", ".", *footage())
     new = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()
@@ -154,21 +181,27 @@ def test_selecting_every_model_keeps_the_files_comments_and_other_settings(foota
 
 
 def test_the_edition_moves_with_the_stages():
-    """If this fails, raise the edition in dvc.yaml and definition.py, and record the new hash."""
+    """If this fails, raise the edition in dvc.yaml and workspace.py, and record the new hash."""
     stages = yaml.safe_load((CHECKOUT / "dvc.yaml").read_text())["stages"]
-    assert (EDITION, stages["stamp"]["meta"]["edition"], digest(stages)[:8]) == (1, 1, "f7976c58")
+    assert (EDITION, stages["stamp"]["meta"]["edition"], digest(stages)[:8]) == (2, 2, "823a6194")
 
 
 def test_the_wheel_makes_a_workspace_without_the_checkout(tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
-    subprocess.run(build, cwd=CHECKOUT, check=True, capture_output=True)
+    source = tmp_path / "source"  # building writes beside the sources
+    for folder in ("src/momentgraph", "stages"):
+        shutil.copytree(CHECKOUT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(CHECKOUT / name, source)
+    build = "from setuptools.build_meta import build_wheel; build_wheel('..')"
+    subprocess.run([sys.executable, "-c", build], cwd=source, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     script = "import sys; sys.path.insert(0, 'site'); from momentgraph.cli.main import main; main()"
     subprocess.run([sys.executable, "-c", script, "init", "work"], cwd=tmp_path, check=True)
     for name in ("dvc.yaml", "params.yaml"):
         assert (tmp_path / "work" / name).read_text() == (CHECKOUT / name).read_text()
-    assert (tmp_path / "site/momentgraph/report/page/assets/page.js").is_file()
+    for name in ("web/assets/page.js", "stages/prepare.py"):
+        assert (tmp_path / "site/momentgraph" / name).is_file()
 
 
 def test_the_command_starts_without_heavy_libraries():

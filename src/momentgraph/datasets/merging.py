@@ -48,7 +48,7 @@ def split_name(text: str) -> str:
 
 def merge_rows(rows: Sequence[tuple[Reader, Annotation]], task: str) -> Reading:
     """Check each row, and join those of one video, query or clip. The order of the rows does not matter."""
-    suffixes = defaultdict(set)
+    suffixes = defaultdict[str, set[str]](set)
     for name in {row.video for reader, row in rows if not reader.is_benchmark}:
         suffixes[video_id(name)] |= {media_suffix(name)} - {""}
     videos, origins = dict[str, Video](), defaultdict[str, list[str]](list)

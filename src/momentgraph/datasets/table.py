@@ -10,8 +10,12 @@ from momentgraph.datasets.merging import BACKGROUND_LABELS, TEXT_COLUMN, keyword
 from momentgraph.datasets.sheet import TableRow, find_header, read_rows
 from momentgraph.utils.errors import InputError
 
-BEHAVIOUR = {"behavior", "behaviour", "behaviors", "behaviours"}
+BEHAVIOUR = {word + part for word in ("behavior", "behaviour") for part in ("", "s", "name", "code", "label")}
 REMARKS = {"description", "text"}  # beside a behaviour, these are notes on the recording
+# Beside any of these, it is open whether a description is the sentence.
+CLASS_LIKE = re.compile(
+    "behavio|etho|act(?:ion|ivit)|event|class|categor|label|species|^(?:code|tags?|type)$"
+)
 TEXT_ALIASES = {
     "grounding": {"sentences", "query", "caption", "narration", *REMARKS},
     "events": {"labels", "class", "classname", "category", "event", "eventlabel", "eventtype"}
@@ -55,9 +59,14 @@ class Table(Reader):
             raise InputError(
                 f"{self.path} needs a column named sentence, for grounding, or label, for events"
             )
+        if tasks == ["grounding"] and header.names[found["grounding"][0]] in REMARKS:
+            found["events"] = [at for at, name in enumerate(header.names) if CLASS_LIKE.search(name)]
+            tasks = [task for task in found if found[task]]
         if len(tasks) > 1:
             rivals = " and ".join(repr(header.cells[found[task][0]]) for task in tasks)
-            raise InputError(f"{self.path} has both {rivals}; choose with --task grounding or events")
+            raise InputError(
+                f"{self.path} has both {rivals}; name one sentence or label, or choose with --task"
+            )
         return tasks[0]
 
     def read(self) -> Iterator[Annotation]:
@@ -108,7 +117,7 @@ def _video_durations(rows: list[TableRow]) -> dict[str, float]:
     column = "videoduration" if "videoduration" in rows[0].cells else "duration"
     if column not in rows[0].cells:
         return {}
-    stated, fitting, differing = defaultdict(list), 0, 0
+    stated, fitting, differing = defaultdict[str, list[float]](list), 0, 0
     for row in rows:
         with suppress(ValueError):
             stated[row.cells["video"]] += [seconds := row.seconds(column)]

@@ -5,6 +5,7 @@ import zipfile
 from dataclasses import dataclass, field
 from datetime import time, timedelta
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import fromstring
 from xml.parsers.expat import ParserCreate
 
@@ -103,7 +104,7 @@ def _survey_sheets(archive: zipfile.ZipFile) -> dict[str, Survey]:
 
 
 def _rows(sheet: CalamineSheet, survey: Survey) -> list[list[str]]:
-    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    values: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
 
     def text(value: object, place: tuple[int, int]) -> str:
         # Programs save formulas without their values. Such a cell must not pass for an empty one.

@@ -8,17 +8,13 @@ from pathlib import Path
 import av
 
 from momentgraph.media.container import MediaInfo, probe
-from momentgraph.utils.errors import UnreachableError
 from momentgraph.utils.fingerprints import code_hashes
 from momentgraph.utils.hashing import digest, remembered
 
 
 def remembered_probe(path: Path) -> MediaInfo:
     """Probe a file once, until it changes. A refusal is not remembered, since its cause may pass."""
-    try:
-        return MediaInfo(*json.loads(remembered(_method(), path, lambda: json.dumps(astuple(probe(path))))))
-    except OSError as error:
-        raise UnreachableError(f"cannot be read: {error.strerror}") from None
+    return MediaInfo(*json.loads(remembered(_method(), path, lambda: json.dumps(astuple(probe(path))))))
 
 
 @cache
