@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unicodedata import normalize
 
 from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
 from momentgraph.features.store import Features
-from momentgraph.media.names import list_media
+from momentgraph.media.names import list_media, video_id
 from momentgraph.media.source import Source
 from momentgraph.metrics.events import score_events
 from momentgraph.metrics.grounding import score_grounding
@@ -91,7 +90,7 @@ def _collect_videos(sources: list[Path]) -> dict[str, Source]:
         if source.is_dir():
             listed = {video: [source / file for file in files] for video, files in list_media(source).items()}
         else:
-            listed = {normalize("NFC", source.stem): [source]} if source.is_file() else {}
+            listed = {video_id(source.name): [source]} if source.is_file() else {}
         if not listed:
             raise InputError(f"{source} {'holds no videos' if source.exists() else 'does not exist'}")
         for video, paths in listed.items():

@@ -7,8 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import momentgraph
+from momentgraph.cli.main import app
 from momentgraph.utils.errors import InputError
 from support import cheap_plugin
 from support.media import noise_clip
@@ -33,13 +35,10 @@ def extract(*sources, out="out", extractor="adding_plugin:Cheap", weights=None):
 
 
 def assert_refused(message, *sources, **options):
-    def stored():
-        return {path: data for path, data in contents(Path("out")).items() if path.name != ".lock"}
-
-    before = stored()
+    before = contents(Path("out"))
     with pytest.raises(InputError, match=message):
         extract(*sources, **options)
-    assert stored() == before
+    assert contents(Path("out")) == before
 
 
 def edit_indexes(change):
@@ -100,6 +99,15 @@ def test_a_store_with_a_user_s_file_in_it_or_given_as_the_parent_is_refused():
     assert_refused("one role's store", "two", out="out/visual")
     Path("out/audio/shard-0007.h5").write_text("mine")
     assert_refused("something other than a feature store", "two")
+
+
+@pytest.mark.parametrize("command", [["check-extractor"], ["extract", "one", "--out", "out", "--extractor"]])
+def test_a_plug_in_of_params_yaml_runs_only_when_it_is_trusted(command):
+    Path("params.yaml").write_text("extractors: {mine: {base: 'adding_plugin:Cheap'}}")
+    assert "--trust" in str(CliRunner().invoke(app, [*command, "mine"]).exception)
+    assert "adding_plugin" not in sys.modules
+    CliRunner().invoke(app, [*command, "mine", "--trust", "adding_plugin:Cheap"])
+    assert "adding_plugin" in sys.modules
 
 
 def test_every_store_goes_by_its_folder_s_name():

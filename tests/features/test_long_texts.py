@@ -12,11 +12,12 @@ from momentgraph.features.text import embed_texts, split_to_fit
 
 
 @pytest.mark.parametrize("name", ["xclip", "clip", "clap", "imagebind"])
-def test_questions_behind_a_long_preamble_differ(request, name):
+def test_questions_behind_a_long_preamble_differ(request, name, capsys):
     settings = EXTRACTORS[name](weights=str(request.getfixturevalue(f"tiny_{name}")), precision="float32")
     texts = ["a dog", *("please find it " * 40 + question for question in ("a dog", "a cat")), "x" * 400]
     vectors = embed_texts(texts, settings)
     assert np.array_equal(vectors[0], Encoder(settings, "text").encode_texts(["a dog"])[0])
+    assert "reads 3 of 4 texts in pieces" in capsys.readouterr().err
     assert not np.array_equal(vectors[1], vectors[2])
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
 

@@ -26,9 +26,10 @@ class Archive:
         self.entries: Any
         if path.is_dir():
             files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".npy", ".npz"))
-            self.entries = by_id = {}
+            self.entries = {}
             for file in files:  # an id is the whole path, since `new/` and `org/` hold one video twice
-                if by_id.setdefault(video := file.relative_to(path).with_suffix("").as_posix(), file) != file:
+                video = file.relative_to(path).with_suffix("").as_posix()
+                if self.entries.setdefault(video, file) != file:
                     raise InputError(f"{path} holds both {video}.npy and {video}.npz; keep one kind")
         elif path.is_file() and h5py.is_hdf5(path):
             self.entries = open_hdf5(path)

@@ -14,6 +14,7 @@ from momentgraph.features.store import StreamStore, has_shards, stores_below
 from momentgraph.media.source import Source
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
 
+LOCK = ".momentgraph.lock"  # makes runs that add to one folder take turns
 ROUNDING = 0.05  # the relative distance between two precisions' features, at cosine 0.999
 
 
@@ -21,22 +22,31 @@ def add_videos(
     extractions: Sequence[Extraction], videos: Mapping[str, Source], out: Path
 ) -> dict[Role, ExtractionReport]:
     """Add the videos to each role's store below `out`. Every refusal comes before the first write."""
+    if not (lock := out / LOCK).exists():
+        _check_addition(extractions, videos, out)  # so that a refusal leaves no lock file in a user's folder
+    with FileLock(lock):
+        stores = _check_addition(extractions, videos, out)
+        return {e.role: e.write(videos, out / e.role, stores.get(e.role)) for e in extractions}
+
+
+def _check_addition(
+    extractions: Sequence[Extraction], videos: Mapping[str, Source], out: Path
+) -> dict[str, StreamStore]:
+    """Return the stores below `out`, unless adding the videos would lose or mix anything."""
     if out.is_file() or has_shards(out):
         raise InputError(f"{out} is a file or one role's store; give the folder that holds the stores")
     writers = {str(extraction.role): extraction for extraction in extractions}
-    with FileLock(out / ".lock"):  # runs that add to one folder take turns
-        for name, extraction in writers.items():
-            _check_extendable(out / name, extraction)
-        stores = stores_below(out)
-        for name, store in stores.items():
-            shared = (video for video in sorted(videos) if video in store)
-            if clashes := [v for v in shared if not _is_from(videos[v], v, store, writers.get(name))]:
-                heading = (
-                    f"{store.folder} has these ids already, and not provably from these files. Rename the "
-                    "files, choose another folder, or delete the stores to start again:"
-                )
-                raise InputError(bullet_list(heading, [f"{v}: {videos[v].path}" for v in clashes]))
-        return {e.role: e.write(videos, out / e.role, stores.get(e.role)) for e in extractions}
+    for name, extraction in writers.items():
+        _check_extendable(out / name, extraction)
+    for name, store in (stores := stores_below(out)).items():
+        shared = (video for video in sorted(videos) if video in store)
+        if clashes := [v for v in shared if not _is_from(videos[v], v, store, writers.get(name))]:
+            heading = (
+                f"{store.folder} has these ids already, from files that are not known to be the same. Rename "
+                "the files, choose another folder, or delete the stores to start again:"
+            )
+            raise InputError(bullet_list(heading, [f"{video}: {videos[video].path}" for video in clashes]))
+    return stores
 
 
 def _check_extendable(folder: Path, extraction: Extraction) -> None:

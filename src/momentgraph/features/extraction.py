@@ -98,7 +98,8 @@ class Extraction:
 
         A video that cannot be read is listed in the store, and does not end the run.
         """
-        started, kept = time.perf_counter(), earlier or {}
+        started = time.perf_counter()
+        kept: Mapping[str, Stream] = earlier or {}
         new = {video: source for video, source in videos.items() if video not in kept}
         report = ExtractionReport(reused=len(videos) - len(new))
         contents = {video: source.content() for video, source in sorted(new.items())}

@@ -16,7 +16,7 @@ from momentgraph.features.cache import Cache
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.fingerprints import code_hashes
 from momentgraph.utils.hashing import digest
-from momentgraph.utils.progress import track
+from momentgraph.utils.progress import console, track
 
 TEXTS_PER_ENTRY = 1024
 SIMILARITY_SCALE = 100  # CLIP's learnt inverse temperature
@@ -36,21 +36,28 @@ class TextEncoder:
 
     def __call__(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Encode texts as (texts, width) unit vectors."""
-        parts = []
+        parts, divided = [], 0
         for start in track(range(0, len(texts), TEXTS_PER_ENTRY), f"{self.encoder.settings.name} text"):
             chunk = texts[start : start + TEXTS_PER_ENTRY]
             if not (entry := self.cache.get(digest(chunk))):
-                entry = {"vectors": self._encode(chunk)}
+                entry = self._encode(chunk)
                 self.cache.put(digest(chunk), entry)
             parts.append(entry["vectors"])
+            divided += int((entry["pieces"] > 1).sum())
+        if divided:
+            console.print(
+                f"{self.encoder.settings.name} reads {divided} of {len(texts)} texts in pieces, since they are "
+                "too long for it. A short sentence without a preamble is matched better."
+            )
         return np.concatenate(parts)
 
-    def _encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def _encode(self, texts: Sequence[str]) -> dict[str, NDArray]:
         """Encode texts. One that is too long for the tower gets the mean direction of its pieces."""
         pieces = [split_to_fit(text, self.encoder.tower.prepare) for text in texts]
-        vectors = self.encoder.encode_texts(list(chain(*pieces)))
-        groups = np.split(vectors, np.cumsum([len(own) for own in pieces[:-1]], dtype=int))
-        return np.stack([group[0] if len(group) == 1 else _unit(group.sum(axis=0)) for group in groups])
+        counts = np.array([len(own) for own in pieces])
+        groups = np.split(self.encoder.encode_texts(list(chain(*pieces))), counts.cumsum()[:-1])
+        vectors = [group[0] if len(group) == 1 else _unit(group.sum(axis=0)) for group in groups]
+        return {"vectors": np.stack(vectors), "pieces": counts}
 
 
 def _unit(vector: NDArray[np.float32]) -> NDArray[np.float32]:
