@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -34,7 +33,7 @@ class Finding:
 
 def check_extractor(settings: ExtractorSettings) -> Iterator[Finding]:
     if isinstance(settings, ImportedSettings):
-        yield from _findings("imported", {"shapes": lambda: _archive_fault(settings)})
+        yield _run("imported", "shapes", lambda: _archive_fault(settings))
         return
     assert isinstance(settings, ModelSource)
     settings.weights_id()
@@ -45,36 +44,28 @@ def check_extractor(settings: ExtractorSettings) -> Iterator[Finding]:
         ]
         for role in [*settings.roles, *["text"] * settings.has_text_tower]:
             trial = _Trial(settings, role, clips)
-            shapes = next(_findings(role, {"shapes": trial.shapes}))
-            yield shapes
+            yield (shapes := _run(role, "shapes", trial.shapes))
             # Roles that share a tower share its behaviour, and the other checks assume right shapes.
             if not shapes.fault and (reads := trial.encoder.tower.reads) not in checked:
                 checked.append(reads)
-                checks = {"repeatability": trial.repeatability, "batch independence": trial.independence}
-                yield from _findings(role, checks | ({} if role == "text" else {"times": trial.times}))
+                yield _run(role, "repeatability", trial.repeatability)
+                yield _run(role, "batch independence", trial.independence)
+                if role != "text":
+                    yield _run(role, "times", trial.times)
 
 
-def _findings(role: str, checks: dict[str, Callable[[], str | None]]) -> Iterator[Finding]:
-    for name, check in checks.items():
-        try:
-            yield Finding(role, name, check())
-        except Exception as error:  # a plug-in may raise anything
-            yield Finding(role, name, f"raised {type(error).__name__}: {error}")
+def _run(role: str, name: str, check: Callable[[], str | None]) -> Finding:
+    try:
+        return Finding(role, name, check())
+    except Exception as error:  # a plug-in may raise anything
+        return Finding(role, name, f"raised {type(error).__name__}: {error}")
 
 
 class _Trial:
-    """One role's checks. Each returns its fault, or None."""
+    """One role's checks. Each returns its fault, or None. `shapes` comes first, and makes the encoder."""
 
     def __init__(self, settings: ModelSource, role: str, clips: list[Source]) -> None:
         self.settings, self.role, self.clips = settings, role, clips
-
-    @cached_property
-    def encoder(self) -> Encoder:
-        return Encoder(self.settings, self.role)
-
-    @cached_property
-    def rows(self) -> list:
-        return sample_rows(self.encoder.tower, self.settings.step_seconds)
 
     def _encode(self, rows: list, encoder: Encoder | None = None) -> NDArray[np.float32]:
         encoder = encoder or self.encoder
@@ -83,6 +74,8 @@ class _Trial:
         return encoder([encoder.tower.prepare(row) for row in rows])
 
     def shapes(self) -> str | None:
+        self.encoder = Encoder(self.settings, self.role)
+        self.rows: list = sample_rows(self.encoder.tower, self.settings.step_seconds)
         vectors = self._encode(self.rows)
         if vectors.ndim != 2 or len(vectors) != len(self.rows):
             return f"{len(self.rows)} rows gave an array of shape {vectors.shape}, not (rows, width)"
@@ -92,9 +85,8 @@ class _Trial:
             return "is compared with text, so its vectors must have length 1"
         if self.settings.text_encoder and self.role in ("visual", "audio"):
             width = Encoder(self.settings.text_encoder, "text").encode_texts(["a dog"]).shape[1]
-            return (
-                None if width == vectors.shape[1] else f"is {vectors.shape[1]} wide, but its text is {width}"
-            )
+            if width != vectors.shape[1]:
+                return f"is {vectors.shape[1]} wide, but its text is {width}"
         if self.role in LABEL_ROLES:
             labeller = find_labeller(self.encoder)
             scores = labeller.score(vectors)

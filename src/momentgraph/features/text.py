@@ -46,7 +46,7 @@ class TextEncoder:
             divided += int((entry["pieces"] > 1).sum())
         if divided:
             console.print(
-                f"{self.encoder.settings.name} reads {divided} of {len(texts)} texts in pieces, since they are "
+                f"{self.encoder.settings.name} reads {divided} of {len(texts)} texts in pieces, as they are "
                 "too long for it. A short sentence without a preamble is matched better."
             )
         return np.concatenate(parts)
