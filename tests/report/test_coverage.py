@@ -32,7 +32,7 @@ def data(tmp_path_factory, tiny_imagebind):
     (folder / "videos" / "empty.mp4").touch()
     for task, column in (("events", "label"), ("grounding", "sentence")):
         rows = [
-            f"{name},{',' if (task, split) == ('events', 'test') else '0,3'},dog,{split}"
+            f"{name},{'absent,absent' if (task, split) == ('events', 'test') else '0,3'},dog,{split}"
             for split, names in SPLITS.items()
             for name in names
         ]
