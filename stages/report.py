@@ -6,7 +6,7 @@ from typing import get_args
 from momentgraph.models.settings import TaskName
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
-from momentgraph.report.markup import Table, csv_text, latex, markdown
+from momentgraph.report.markup import ReportTable, csv_text, latex, markdown
 from momentgraph.report.tables import published_records, published_table, tabulate
 from momentgraph.utils.files import write_text
 from momentgraph.utils.progress import console
@@ -14,7 +14,7 @@ from momentgraph.web.report_page import gather_section, page_html, read_results
 
 
 def run(plans: list[Plan]) -> None:
-    sections, published = list[dict[str, object]](), list[Table]()
+    sections, published = list[dict[str, object]](), list[ReportTable]()
     for task in get_args(TaskName):
         own = [plan for plan in plans if plan.task == task and plan.runs]
         sections += map(gather_section, own, _write_tables(task, own))
@@ -24,7 +24,7 @@ def run(plans: list[Plan]) -> None:
     console.print(f"Open {layout.PAGE} in a browser.")
 
 
-def _write_tables(task: TaskName, plans: list[Plan]) -> list[Table]:
+def _write_tables(task: TaskName, plans: list[Plan]) -> list[ReportTable]:
     """Write one task's files, and return its measured tables."""
     heading, folder = f"# {task.capitalize()}\n", layout.REPORT
     if not plans:

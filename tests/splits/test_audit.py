@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
+from momentgraph.cli.splits import app
 from momentgraph.datasets.annotations import read_queries
 from momentgraph.language.records import Frame, Parse
 from momentgraph.splits.assign import assign_splits
@@ -56,3 +58,10 @@ def test_rows_count_the_same_before_and_after_cleaning(write, tmp_path):
 def test_rows_that_name_no_split_are_counted_before_splitting(write):
     dataset = read_queries([write("moments", SPANS["train"] + SPANS["test"])])
     assert bad_rows(dataset)["before splitting"] == [2, 2, 3]
+
+
+def test_the_command_names_a_file_that_it_does_not_read(write, tmp_path):
+    *_, extra = (write(split, spans) for split, spans in (SPANS | {"extra": SPANS["test"]}).items())
+    result = CliRunner().invoke(app, ["audit", str(tmp_path), "--json"])
+    assert f"{extra.name} is not read" in result.stderr
+    assert list(json.loads(result.stdout)["counts"]) == ["train", "test"]

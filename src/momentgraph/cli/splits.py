@@ -84,6 +84,8 @@ def audit(
     if plot and plot.suffix not in PLOT_SUFFIXES:
         raise InputError(f"cannot draw {plot}; end its name in one of {', '.join(PLOT_SUFFIXES)}")
     dataset, splits = read_folder(folder)
+    for problem in dataset.problems:
+        typer.echo(problem, err=True)
 
     from momentgraph.report.audit import audit_markdown, audit_with_baselines, plot_audit
 
@@ -113,10 +115,13 @@ def _describe(dataset: "Dataset") -> None:
     from momentgraph.utils.progress import console
 
     console.print(f"Read {len(dataset.queries):,} queries on {len(dataset.videos):,} videos.")
-    if dataset.problems:
-        dropped = sum(problem.endswith("dropped") for problem in dataset.problems)
-        clipped = len(dataset.problems) - dropped
-        console.print(f"Dropped {dropped:,} bad rows and clipped {clipped:,} spans; see report/problems.txt.")
+    dropped = [problem for problem in dataset.problems if problem.endswith("dropped")]
+    clipped = [problem for problem in dataset.problems if "; clipped to " in problem]
+    if dropped or clipped:
+        counts = f"Dropped {len(dropped):,} bad rows and clipped {len(clipped):,} spans"
+        console.print(f"{counts}; see report/problems.txt.")
+    for problem in sorted(set(dataset.problems).difference(dropped, clipped)):
+        typer.echo(problem, err=True)
     if unknown := sum(not video.duration_seconds for video in dataset.videos.values()):
         console.print(f"{unknown:,} videos have no duration, so the end of their last moment stands in.")
 

@@ -12,7 +12,7 @@ from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.spans import check_spans
 from momentgraph.language.records import Parse
 from momentgraph.metrics.grounding import score_grounding
-from momentgraph.report.markup import Table, markdown_rows
+from momentgraph.report.markup import ReportTable, markdown_rows
 from momentgraph.splits.audit import Audit, audit_splits, with_changed_rows
 from momentgraph.splits.balance import moments_of
 from momentgraph.splits.groups import unit_names
@@ -64,7 +64,7 @@ def audit_markdown(audit: Audit) -> str:
     return "\n\n".join([f"# Splits: {audit.source}", *parts]) + "\n"
 
 
-def audit_tables(audit: Audit) -> list[Table]:
+def audit_tables(audit: Audit) -> list[ReportTable]:
     """Make the tables of an audit of queries. Each is titled with the splits' source."""
     counts = [(split, *own.values()) for split, own in audit.counts.items()]
     overlaps = [(" and ".join(own["splits"]), own["videos"], own["rows"]) for own in audit.overlaps]
@@ -81,7 +81,7 @@ def audit_tables(audit: Audit) -> list[Table]:
     return [_table(audit.source, header, rows) for header, rows in parts.items() if rows]
 
 
-def clip_audit_table(dataset: Dataset, splits: Splits) -> Table:
+def clip_audit_table(dataset: Dataset, splits: Splits) -> ReportTable:
     """Make the table of an audit of events, which have classes and videos but no compositions."""
     units, rows = unit_names(dataset), []
     trained = set(splits.members[TRAIN])
@@ -114,9 +114,9 @@ def _scores(scores: Mapping[str, float] | None) -> str:
     return " / ".join(f"{scores[name]:.1f}" for name in ("r1_0.5", "r1_0.7", "miou")) if scores else "none"
 
 
-def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> ReportTable:
     cells = [[cell if isinstance(cell, str) else f"{cell:,}" for cell in row] for row in rows]
-    return Table(title, header, cells, text_columns=1)
+    return ReportTable(title, header, cells, text_columns=1)
 
 
 def plot_audit(audit: Audit, path: Path) -> None:

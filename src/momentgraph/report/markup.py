@@ -23,7 +23,7 @@ LATEX = {
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -31,7 +31,7 @@ class Table:
     notes: Sequence[str] = ()
 
 
-def markdown(table: Table) -> str:
+def markdown(table: ReportTable) -> str:
     lines = markdown_rows(table.header, table.rows, table.text_columns)
     notes = [f"- {_markdown_text(note)}" for note in table.notes]
     return "\n".join([f"## {_markdown_text(table.title)}", "", lines, "", *notes, ""])
@@ -52,7 +52,7 @@ def _markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
 
 
-def latex(table: Table) -> str:
+def latex(table: ReportTable) -> str:
     """Write a booktabs table for each value of the first column, so that each fits a page."""
     columns = "l" * (table.text_columns - 1) + "r" * (len(table.header) - table.text_columns)
     lines = []

@@ -8,7 +8,7 @@ from statistics import mean, stdev
 from typing import Any
 
 from momentgraph.metrics.paired import paired_difference
-from momentgraph.report.markup import Table
+from momentgraph.report.markup import ReportTable
 from momentgraph.report.results import Result
 
 COUNTS = ("covered", "items")
@@ -35,7 +35,7 @@ CAVEATS = {
 
 def tabulate(
     task: str, dataset: str, results: Sequence[Result], compare_with: str | None
-) -> tuple[list[dict[str, Any]], Table]:
+) -> tuple[list[dict[str, Any]], ReportTable]:
     """Make the records and the table of one data set, from every seed of every model."""
     models: dict[str, list[Result]] = defaultdict(list)
     for result in results:
@@ -60,7 +60,7 @@ def tabulate(
         f"Difference: {HEADLINES[task]} less {compare_with}'s, with a 95% interval from a paired bootstrap "
         "over videos and seeds.",
     ]
-    return records, Table(
+    return records, ReportTable(
         dataset, header, [_cells(task, row) for row in records], text_columns=2, notes=notes
     )
 
@@ -111,10 +111,10 @@ def published_records(task: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def published_table(task: str) -> Table:
+def published_table(task: str) -> ReportTable:
     records = published_records(task)
     names = [name for name in HEADINGS[task] if name in records[0]]
     header = ["Split", "Method", "Model here", "Source", *(HEADINGS[task][name] for name in names)]
     columns = ["method", "model", "source", *names]
     rows = [[f"{r['benchmark']}, {r['split']}", *(r[name] for name in columns)] for r in records]
-    return Table("Published figures", header, rows, text_columns=4, notes=CAVEATS[task])
+    return ReportTable("Published figures", header, rows, text_columns=4, notes=CAVEATS[task])

@@ -20,7 +20,7 @@ from momentgraph.pipeline import layout
 from momentgraph.pipeline.layout import Run
 from momentgraph.pipeline.plan import Plan
 from momentgraph.report.audit import audit_tables, clip_audit_table
-from momentgraph.report.markup import Table
+from momentgraph.report.markup import ReportTable
 from momentgraph.report.results import Result, with_failures
 from momentgraph.splits.audit import Audit
 from momentgraph.splits.priors import BLIND_BASELINES
@@ -44,7 +44,7 @@ def read_results(plan: Plan) -> list[Result]:
     return [result for result in blind if result.model not in plan.model_names] + selected
 
 
-def gather_section(plan: Plan, scores: Table) -> dict[str, object]:
+def gather_section(plan: Plan, scores: ReportTable) -> dict[str, object]:
     """Gather all that the template shows of one data set. Predictions and figures are the first seed's."""
     shown = [run for run in plan.runs if run.seed == plan.seeds[0]]
     runs = {r.model: (read_json(r.result, Result), read_json(r.predictions, dict[str, Any])) for r in shown}
@@ -72,7 +72,7 @@ def gather_section(plan: Plan, scores: Table) -> dict[str, object]:
     }
 
 
-def _audit(plan: Plan, annotated: Dataset) -> list[Table]:
+def _audit(plan: Plan, annotated: Dataset) -> list[ReportTable]:
     """Make the audit's tables. Its blind baselines are the score table's own results."""
     if plan.task != "grounding":
         return [clip_audit_table(annotated, read_json(layout.splits(plan.name), Splits))]
@@ -164,7 +164,7 @@ def _data_url(kind: str, image: bytes) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
-def page_html(sections: Sequence[Mapping[str, object]], published: Sequence[Table]) -> str:
+def page_html(sections: Sequence[Mapping[str, object]], published: Sequence[ReportTable]) -> str:
     template, style, script = ((ASSETS / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
     jinja = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     return jinja.from_string(template).render(
