@@ -226,7 +226,9 @@ print(sorted({{"torch", "spacy", "matplotlib"}} & set(sys.modules)))
 
 
 def test_the_manual_states_every_limit():
-    manual = (Path(__file__).parents[2] / "docs" / "limits.md").read_text()
+    manual = "".join(
+        (Path(__file__).parents[2] / f"docs/{page}.md").read_text() for page in ("limits", "media")
+    )
     units = {"": 1, " MB": limits.MB, " GB": limits.GB}
     stated = {int(n.replace(",", "")) * units[unit] for n, unit in re.findall(r"(\d[\d,]*)( [MG]B)?", manual)}
     own = [*vars(limits).values(), *limits.SETTINGS.values()]

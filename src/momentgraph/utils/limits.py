@@ -1,4 +1,4 @@
-"""How large an input may be. docs/limits.md states each limit.
+"""How large an input may be. docs/limits.md and docs/media.md state each limit.
 
 Nothing here imports a heavy library, so that a refusal comes at once.
 """
