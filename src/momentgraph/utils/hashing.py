@@ -38,7 +38,10 @@ def remembered(fact: str, path: Path, compute: Callable[[], str], parts: Sequenc
     """
     # The change time also moves when a copy keeps the size and restores the modification time.
     statuses = ((file.name, file.stat()) for file in parts or [path])
-    state = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
+    try:
+        state = [(name, s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in statuses]
+    except OSError:
+        return compute()  # which reports the missing file in its own way
     key = hashlib.sha256(ascii([fact, state]).encode()).hexdigest()[:32]
     log, known = _log(cache_folder(), os.path.split(os.path.abspath(path))[0])  # noqa: PTH100
     if key not in known:
