@@ -16,7 +16,7 @@ if not __package__:  # run as a file, where the repository's root is not on the 
 from benchmarks.caption_data import CAPTION_SECONDS, ENCODER, read_corpus
 from benchmarks.folds import DATA, TEST, cross_validate, fold_splits, print_gains, print_scores, splits_for
 from momentgraph.models.base import build_model
-from momentgraph.models.common.grounding_settings import BLIND_MODELS
+from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline.plan import find_model
 from momentgraph.splits.records import VALIDATION, Splits
 from momentgraph.training.loop import fit, train

@@ -18,7 +18,7 @@ from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.vectors import word_vectors
 from momentgraph.media.source import Source
 from momentgraph.metrics.grounding import area_under_roc
-from momentgraph.models.common.grounding_settings import BLIND_MODELS
+from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.models.visa_plus.presence import absent_queries
 from momentgraph.pipeline.plan import USUAL_EXTRACTORS, find_extractor, find_model
 

@@ -8,7 +8,7 @@ import torch
 
 from momentgraph import score_events
 from momentgraph.models.common.decoding import JointDecoder, count_steps
-from momentgraph.models.common.event_settings import HschgSettings
+from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts
 from support.examples import clips, trained
 

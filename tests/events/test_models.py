@@ -8,12 +8,10 @@ from torch.nn.functional import cosine_similarity, layer_norm, normalize
 from momentgraph.datasets.records import Event
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.fine_tuned import class_scores
-from momentgraph.models.common.event_settings import (
-    BackgroundSettings,
-    FineTunedSettings,
-    HschgSettings,
-    TrainingFreeSettings,
-)
+from momentgraph.models.baselines.settings import BackgroundSettings
+from momentgraph.models.baselines.settings import FineTunedSettings
+from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.models.baselines.settings import TrainingFreeSettings
 from momentgraph.models.hschg.graph import GraphLayer, Nodes
 from momentgraph.models.hschg.lorentz import entailment_cost
 from momentgraph.tasks.events.examples import ClipExample, Prompts, scored_segments, segment_targets

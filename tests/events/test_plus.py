@@ -8,7 +8,8 @@ from torch.nn.functional import cosine_similarity, normalize, one_hot
 from momentgraph import score_events
 from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import MODELS
-from momentgraph.models.common.event_settings import HschgPlusSettings, TrainingFreeSettings
+from momentgraph.models.hschg_plus.settings import HschgPlusSettings
+from momentgraph.models.baselines.settings import TrainingFreeSettings
 from momentgraph.models.hschg_plus import model as plus
 from momentgraph.models.hschg_plus.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
 from momentgraph.tasks.events.examples import ClipExample, Prompts

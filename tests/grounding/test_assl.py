@@ -6,7 +6,9 @@ import pytest
 import torch
 
 from momentgraph.models.base import build_model
-from momentgraph.models.common.grounding_settings import GROUNDING_VARIANTS, VisaAsslSettings, VisaSettings
+from momentgraph.models.catalogue import GROUNDING_VARIANTS
+from momentgraph.models.visa.settings import VisaAsslSettings
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.models.visa.layers import Nodes, join
 from momentgraph.models.visa.losses import adaptation_loss, soft_margin, structure_divergence
 from momentgraph.pipeline.plan import find_model

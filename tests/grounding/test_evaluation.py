@@ -13,12 +13,10 @@ from momentgraph.models.base import build_model
 from momentgraph.models.baselines.grounding import ranked_runs
 from momentgraph.models.catalogue import MODELS
 from momentgraph.models.common.grounding_figures import draw
-from momentgraph.models.common.grounding_settings import (
-    BLIND_MODELS,
-    SimilaritySettings,
-    VisaPlusSettings,
-    VisaSettings,
-)
+from momentgraph.models.catalogue import BLIND_MODELS
+from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.visa_plus.settings import VisaPlusSettings
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.splits.records import Novelty
 from momentgraph.training.folder import Provenance, load_model, save_model
 from support.examples import WIDTH, WIDTHS, queries

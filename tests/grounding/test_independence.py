@@ -9,7 +9,8 @@ import torch
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.common.graphs import GraphModel
-from momentgraph.models.common.grounding_settings import GROUNDING_MODELS, VisaSettings
+from momentgraph.models.catalogue import GROUNDING_MODELS
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.grounding.examples import Footage, Lexicon
 from support.examples import WIDTH, WIDTHS, queries, randomise
 

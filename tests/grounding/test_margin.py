@@ -1,7 +1,7 @@
 import torch
 
 from momentgraph.models.base import build_model
-from momentgraph.models.common.grounding_settings import VisaAsslSettings
+from momentgraph.models.visa.settings import VisaAsslSettings
 from support.examples import WIDTH, WIDTHS, queries, randomise
 
 

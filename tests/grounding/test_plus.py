@@ -10,7 +10,8 @@ from momentgraph.language.records import Frame, Parse
 from momentgraph.metrics.grounding import area_under_roc
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.grounding import ranked_runs
-from momentgraph.models.common.grounding_settings import SimilaritySettings, VisaPlusSettings
+from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.visa_plus.settings import VisaPlusSettings
 from momentgraph.models.visa_plus.curves import similarity_curves
 from momentgraph.models.visa_plus.presence import Presence, absent_queries
 from momentgraph.models.visa_plus.span_head import SpanHead

@@ -9,7 +9,9 @@ from momentgraph.features.stream import Stream
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.grounding import ranked_runs
-from momentgraph.models.common.grounding_settings import ConstantSettings, SimilaritySettings, VisaSettings
+from momentgraph.models.baselines.settings import ConstantSettings
+from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.models.visa.correspondence import spread_span
 from momentgraph.models.visa.layers import Nodes, RelationalConvolution, VisualContext
 from momentgraph.models.visa.losses import alignment_divergence, regression_loss

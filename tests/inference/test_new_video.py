@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from momentgraph.cli.main import app
 from momentgraph.extractors.base import Extractor, Pictures, Text, Tower
 from momentgraph.models.base import build_model
-from momentgraph.models.common.grounding_settings import SimilaritySettings
+from momentgraph.models.baselines.settings import SimilaritySettings
 from momentgraph.pipeline.loading import named_extractor
 from momentgraph.training.folder import Circumstances, Provenance, save_model
 from support.media import write_media

@@ -9,7 +9,7 @@ from momentgraph.inference.windows import cut_windows, search
 from momentgraph.models.base import Model
 from momentgraph.models.baselines.grounding import Similarity
 from momentgraph.models.common.grounding_model import GroundingModel
-from momentgraph.models.common.grounding_settings import SimilaritySettings
+from momentgraph.models.baselines.settings import SimilaritySettings
 from momentgraph.tasks.events.examples import ClipExample
 from momentgraph.tasks.grounding.examples import Footage, QueryExample
 from momentgraph.utils.intervals import time_grid

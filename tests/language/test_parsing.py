@@ -13,7 +13,7 @@ from momentgraph.language.settings import ParserSettings
 from momentgraph.language.spacy_models import MEDIUM, model_folder
 from momentgraph.language.spacy_parser import analyse
 from momentgraph.models.base import build_model
-from momentgraph.models.common.grounding_settings import VisaSettings
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.grounding.examples import Lexicon, needed_words
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import read_json, write_json

@@ -9,7 +9,7 @@ from momentgraph.extractors.catalogue import XClipSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import MODELS
-from momentgraph.models.common.grounding_settings import SimilaritySettings
+from momentgraph.models.baselines.settings import SimilaritySettings
 from momentgraph.training.folder import Circumstances, Provenance, load_model, read_card, save_model
 from momentgraph.utils.errors import InputError
 from support.oversized import edited_model

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.fine_tuned import FineTuned
-from momentgraph.models.common.masks import cross_entropies
+from momentgraph.models.common.functional import cross_entropies
 from momentgraph.models.visa.model import Visa
 from momentgraph.pipeline.plan import find_model
 from momentgraph.stages import evaluate

@@ -9,8 +9,9 @@ from momentgraph import score_events, score_grounding
 from momentgraph.extractors.settings import Identity
 from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import MODELS
-from momentgraph.models.common.event_settings import HschgPlusSettings, HschgSettings
-from momentgraph.models.common.grounding_settings import VisaSettings
+from momentgraph.models.hschg_plus.settings import HschgPlusSettings
+from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.training.folder import Provenance, load_model, save_model
 from momentgraph.training.loop import fit
 from momentgraph.utils.errors import InputError

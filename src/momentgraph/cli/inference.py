@@ -8,26 +8,27 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from momentgraph.cli.options import AsJson
-from momentgraph.inference.questions import checked_classes, checked_sentences
 from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:
     from momentgraph.inference.answers import Answer
 
-Video = Annotated[Path, typer.Argument(metavar="VIDEO", help="Of any length.", show_default=False)]
-ModelFolder = Annotated[
+VideoArgument = Annotated[Path, typer.Argument(metavar="VIDEO", help="Of any length.", show_default=False)]
+ModelOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A trained model.", show_default="training-free")
 ]
 AsSubtitles = Annotated[bool, typer.Option("--vtt", help="Print WebVTT subtitles instead of text.")]
-Weights = Annotated[
+WeightsOption = Annotated[
     list[str] | None,
     typer.Option(metavar="PATH", help="The extractor's weights; with --model, any that have moved."),
 ]
-Trust = Annotated[
+TrustOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME", help="Let the model import this plug-in, or download this hub model."),
+    typer.Option(
+        metavar="NAME", help="Allow this plug-in to be imported, or this hub model to be downloaded."
+    ),
 ]
-Window = Annotated[
+WindowOption = Annotated[
     float | None,
     typer.Option(
         metavar="SECONDS", help="How much the model reads at a time.", show_default="as in training"
@@ -36,9 +37,9 @@ Window = Annotated[
 
 
 def locate(
-    video: Video,
+    video: VideoArgument,
     sentences: Annotated[list[str], typer.Argument(metavar="SENTENCE...", help="Each in quotes.")],
-    model: ModelFolder = None,
+    model: ModelOption = None,
     top: Annotated[
         int | None,
         typer.Option(metavar="K", min=1, help="Spans for each.", show_default="5, or 1 with --vtt"),
@@ -52,15 +53,14 @@ def locate(
         str | None,
         typer.Option(metavar="NAME", help="Without --model: an image-text encoder.", show_default="xclip"),
     ] = None,
-    weights: Weights = None,
-    trust: Trust = None,
-    window: Window = None,
+    weights: WeightsOption = None,
+    trust: TrustOption = None,
+    window: WindowOption = None,
 ) -> None:
     """Find the spans that sentences describe."""
     from momentgraph.api import load
 
-    checked_sentences(sentences)
-    _require(video, as_json, as_subtitles)
+    _require_one_format(as_json, as_subtitles)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
     _show(
         finder.locate(video, sentences, top or (1 if as_subtitles else 5), threshold), as_json, as_subtitles
@@ -68,11 +68,11 @@ def locate(
 
 
 def events(
-    video: Video,
+    video: VideoArgument,
     classes: Annotated[
         str, typer.Option(metavar="NAME,NAME...", help='Put a name with a comma in "quotes".')
     ],
-    model: ModelFolder = None,
+    model: ModelOption = None,
     as_json: AsJson = False,
     as_subtitles: AsSubtitles = False,
     extractor: Annotated[
@@ -81,30 +81,23 @@ def events(
             metavar="NAME", help="Without --model: an audio-text encoder.", show_default="imagebind or clap"
         ),
     ] = None,
-    weights: Weights = None,
-    trust: Trust = None,
-    window: Window = None,
+    weights: WeightsOption = None,
+    trust: TrustOption = None,
+    window: WindowOption = None,
 ) -> None:
     """Find when each class is both heard and seen."""
     from momentgraph.api import load
 
     rows = csv.reader(classes.splitlines(), skipinitialspace=True)
-    names = checked_classes(name.strip() for row in rows for name in row if name.strip())
-    _require(video, as_json, as_subtitles, with_sound=True)
+    names = [name.strip() for row in rows for name in row if name.strip()]
+    _require_one_format(as_json, as_subtitles)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
     _show(finder.events(video, names), as_json, as_subtitles)
 
 
-def _require(video: Path, as_json: bool, as_subtitles: bool, *, with_sound: bool = False) -> None:
-    """What can be refused before PyTorch is loaded."""
+def _require_one_format(as_json: bool, as_subtitles: bool) -> None:
     if as_json and as_subtitles:
         raise InputError("give --json or --vtt, not both")
-    if not video.exists():
-        raise InputError(f"{video} does not exist")
-    if video.is_file():
-        from momentgraph.inference.preview import preview
-
-        preview(video, with_sound=with_sound)
 
 
 def _show(answers: "list[Answer]", as_json: bool, as_subtitles: bool) -> None:

@@ -7,39 +7,24 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import cache, features, inference, splits, workspace
+from momentgraph.cli import cache, features, inference, models, splits, workspace
 from momentgraph.utils.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 app = typer.Typer(help="Find moments in video.", no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (workspace.init, workspace.check, inference.locate, inference.events, *features.COMMANDS):
+for command in (
+    workspace.init,
+    workspace.check,
+    inference.locate,
+    inference.events,
+    *features.COMMANDS,
+    models.models,
+    models.check_model,
+):
     app.command()(command)
 app.add_typer(splits.app, name="splits")
 app.add_typer(cache.app, name="cache")
-
-
-@app.command()
-def models(
-    task: Annotated[Literal["events", "grounding"], typer.Argument()],
-    select: Annotated[bool, typer.Option("--select", help="Add them all to params.yaml's list.")] = False,
-    seeds: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Set params.yaml's seeds, from 0.")
-    ] = None,
-) -> None:
-    """List a task's built-in models, and what each variant changes."""
-    from momentgraph.models.catalogue import MODELS, VARIANTS
-    from momentgraph.pipeline.plan import find_model
-
-    own = [name for name in (*MODELS, *VARIANTS) if find_model(name, {}).task == task]
-    if select or seeds:
-        from momentgraph.pipeline import loading
-        from momentgraph.pipeline import loading as selecting
-
-        selecting.select(loading.PARAMS, task, own if select else [], seeds)
-    for name in own:
-        changes = ", ".join(f"{key}: {value}" for key, value in (VARIANTS.get(name) or {}).items())
-        typer.echo(f"{name:26}{changes}".rstrip())
 
 
 @app.command()

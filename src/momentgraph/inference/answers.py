@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NotRequired, TypedDict
 
 
-class Span(TypedDict):
+class ScoredSpan(TypedDict):
     start: float
     end: float
     score: float
@@ -14,8 +14,8 @@ class Span(TypedDict):
 
 class Answer(TypedDict):
     query: str  # a sentence or a class
-    spans: list[Span]  # best first, and none if it was not found
-    closest: NotRequired[list[Span]]  # if it was not found: the spans that were judged too unlikely
+    spans: list[ScoredSpan]  # best first, and none if it was not found
+    closest: NotRequired[list[ScoredSpan]]  # if it was not found: the spans that were judged too unlikely
 
 
 def answer_table(answers: Sequence[Answer]) -> str:
@@ -41,7 +41,7 @@ def subtitles(answers: Sequence[Answer]) -> str:
     return "\n".join(["WEBVTT\n", *blocks])
 
 
-def _times(span: Span) -> str:
+def _times(span: ScoredSpan) -> str:
     return f"{_clock(span['start'], 1)} to {_clock(span['end'], 1)}"
 
 

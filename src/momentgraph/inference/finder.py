@@ -3,25 +3,24 @@
 import math
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentgraph.inference.answers import Answer
-from momentgraph.inference.loading import Setup, from_folder, training_free
-from momentgraph.inference.questions import checked_classes, checked_sentences
+from momentgraph.inference.checks import check_video, checked_classes, checked_sentences
+from momentgraph.inference.loading import LoadedModel, from_folder, training_free
 from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:  # they load PyTorch, which a refusal should not wait for
-    from momentgraph.inference.events import Spotter
+    from momentgraph.inference.events import EventDetector
     from momentgraph.inference.grounding import Locator
 
-QUESTIONS = {"events": "events", "grounding": "locate"}
+METHODS = {"events": "events", "grounding": "locate"}
 
 
 class Finder:
-    """Keeps its encoders loaded and its last video's features at hand, so further questions are quick."""
+    """Answers questions about videos. Its encoders and its last video's features stay loaded."""
 
     def __init__(
         self,
@@ -38,11 +37,10 @@ class Finder:
         if window_seconds is not None and not 0 < window_seconds < math.inf:
             raise InputError(f"a window lasts more than 0 seconds, not {window_seconds}")
         self.folder, self._extractor, self._weights = folder, extractor, next(iter(weights), None)
+        self._trusted = trusted
         self._trained = from_folder(folder, weights, trusted) if folder else None
         if self._trained and window_seconds:
-            self._trained = replace(
-                self._trained, window_seconds=window_seconds, whole_seconds=window_seconds
-            )
+            self._trained.window_seconds = self._trained.whole_seconds = window_seconds
 
     def locate(
         self, video: str | Path, sentences: str | Iterable[str], top: int = 5, threshold: float | None = None
@@ -54,34 +52,36 @@ class Finder:
         """
         if top < 1 or not (threshold or 0) >= 0:
             raise InputError(f"top must be at least 1 and threshold at least 0, not {top} and {threshold}")
-        asked = checked_sentences(sentences)
+        asked, video = checked_sentences(sentences), Path(video).expanduser()
+        check_video(video, asked, with_sound=False)
         # As annotations are read, so that a sentence gets the answer that it got in evaluation.
         tidied = [" ".join(unicodedata.normalize("NFC", sentence).split()) for sentence in asked]
-        answers = self._locator(Path(video).expanduser(), tidied, top, threshold)
+        answers = self._locator(video, tidied, top, threshold)
         return [{**answer, "query": sentence} for answer, sentence in zip(answers, asked, strict=True)]
 
     def events(self, video: str | Path, classes: str | Iterable[str]) -> list[Answer]:
         """The same for each class, with every span in which it is both heard and seen. Classes compete."""
-        names = checked_classes(classes)
-        return self._spotter(Path(video).expanduser(), names)
+        names, video = checked_classes(classes), Path(video).expanduser()
+        check_video(video, with_sound=True)
+        return self._detector(video, names)
 
     @cached_property
     def _locator(self) -> "Locator":
-        setup = self._setup("grounding")
+        loaded = self._loaded("grounding")
         from momentgraph.inference.grounding import Locator
 
-        return Locator(setup)
+        return Locator(loaded)
 
     @cached_property
-    def _spotter(self) -> "Spotter":
-        setup = self._setup("events")
-        from momentgraph.inference.events import Spotter
+    def _detector(self) -> "EventDetector":
+        loaded = self._loaded("events")
+        from momentgraph.inference.events import EventDetector
 
-        return Spotter(setup)
+        return EventDetector(loaded)
 
-    def _setup(self, task: str) -> Setup:
+    def _loaded(self, task: str) -> LoadedModel:
         if self._trained is None:
-            return training_free(task, self._extractor, self._weights)
+            return training_free(task, self._extractor, self._weights, self._trusted)
         if (own := self._trained.settings.task) != task:
-            raise InputError(f"{self.folder} holds a model for {own}; ask it with `{QUESTIONS[own]}`")
+            raise InputError(f"{self.folder} holds a model for {own}; ask it with `{METHODS[own]}`")
         return self._trained

@@ -1,95 +1,103 @@
-"""A model together with all that feeds it: from a model folder, or training-free."""
+"""Loading a model together with all that feeds it: from a model folder, or without training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from momentgraph.extractors.settings import ModelSource, Role
-from momentgraph.inference.recipe import Recipe
-from momentgraph.language.settings import ParserSettings, WordVectorSettings
-from momentgraph.models.catalogue import MODELS
-from momentgraph.models.common.event_settings import TrainingFreeSettings
-from momentgraph.models.common.grounding_settings import SimilaritySettings
+from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
+from momentgraph.models.baselines.settings import SimilaritySettings, TrainingFreeSettings
 from momentgraph.models.settings import ModelSettings
 from momentgraph.pipeline.loading import SOUND_ENCODERS, named_extractor, ready_event_extractors
-from momentgraph.training.folder import CARD, load_model, read_card
+from momentgraph.training.components import Rebuilder
+from momentgraph.training.folder import CARD, ModelFolder
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.progress import console
 
-if TYPE_CHECKING:  # PyTorch loads only once the weights have been found and accepted
+if TYPE_CHECKING:
     from momentgraph.models.base import Model
 
-# The usual and the longest video, where no model folder tells: the benchmarks' own, roughly.
-ASSUMED_SECONDS = {"events": (10.0, 20.0), "grounding": (45.0, 150.0)}
 PICTURE_ENCODER = "xclip"
+WHOLE_SECONDS = 150.0  # the benchmarks' longest videos, roughly
 
 
-@dataclass(frozen=True)
-class Setup:
+@dataclass
+class LoadedModel:
     settings: ModelSettings
-    model: "Model"
-    extractors: dict[Role, ModelSource]
-    window_seconds: float
-    whole_seconds: float  # a video up to this long is read in one piece, as the evaluate stage reads it
-    parser: ParserSettings | None = None
-    word_vectors: WordVectorSettings | ModelSource | None = None
+    extractors: dict[str, ModelSource]  # by stream
+    roles: dict[str, str]  # that each stream is extracted in
+    window_seconds: float = WHOLE_SECONDS
+    whole_seconds: float = WHOLE_SECONDS  # a video up to this long is read in one piece, as in evaluation
+    language: dict[str, Any] = field(default_factory=dict)  # the settings of the "parser" and the "words"
+    folder: ModelFolder | None = None
 
-    def announce_length(self, video: Path, *, in_windows: bool = True) -> None:
-        remedy = f", so it reads {self.window_seconds:.0f} s at a time" if in_windows else ""
-        known = f"the {self.whole_seconds:.0f} s that the model is known to handle"
-        console.print(f"{video} is longer than {known}{remedy}.")
+    @cached_property
+    def model(self) -> "Model":
+        """Built on first use, so that a refusal never waits for PyTorch."""
+        from momentgraph.models.base import build_model
+        from momentgraph.utils.devices import pick_device
+
+        return self.folder.load().to(pick_device()) if self.folder else build_model(self.settings, {})
+
+    def announce_length(self, video: Path) -> None:
+        """Tell the user that a video is longer than those that the model learnt from."""
+        if self.model.learnt_parameters():
+            remedy = (
+                "" if self.settings.any_length else f", so it reads {self.window_seconds:.0f} s at a time"
+            )
+            known = f"the {self.whole_seconds:.0f} s that the model is known to handle"
+            console.print(f"{video} is longer than {known}{remedy}.")
 
 
-def from_folder(folder: Path, copies: Sequence[str], trusted: Sequence[str]) -> Setup:
-    card, settings = read_card(folder, MODELS)
-    recipe, known = Recipe(folder, card, copies, trusted), card.circumstances
-    read = set(settings.inputs)
+def from_folder(path: Path, copies: Sequence[str], trusted: Sequence[str]) -> LoadedModel:
+    folder, rebuild = ModelFolder(path, trusted), Rebuilder(path, copies, trusted)
+    saved, features, settings = folder.card.inference, folder.card.provenance.features, folder.settings
     try:
-        extractors = recipe.extractors()
-        language = (recipe.parser(), recipe.word_vectors()) if card.provenance.language else (None, None)
-        # Detectors are optional.
-        has_roles = read & {"visual", "audio"} <= set(extractors) <= read
-        if not has_roles or ("words" in read) != any(language) or settings.objections(extractors):
+        extractors = {name: rebuild.extractor(own) for name, own in saved.extractors.items()}
+        language = {part: rebuild.language(own) for part, own in saved.language.items()}
+        streams = set(settings.inputs) - {"sentence", "words"}
+        has_streams = streams - set(LABEL_ROLES) <= extractors.keys() == features.keys() <= streams
+        has_language = language.keys() == ({"parser", "words"} if "words" in settings.inputs else set())
+        has_roles = all(own.role in extractors[name].roles for name, own in saved.extractors.items())
+        if not (has_streams and has_language and has_roles) or settings.objections(extractors):
             raise ValueError
     except (KeyError, TypeError, ValueError):
-        raise InputError(f"{folder / CARD} is damaged: it does not say what {settings.name} reads") from None
-    usual, longest = (known.usual_seconds, known.longest_seconds) if known else ASSUMED_SECONDS[settings.task]
-    model = load_model(folder, MODELS, card.provenance)
-
-    from momentgraph.utils.devices import pick_device
-
-    return Setup(settings, model.to(pick_device()), extractors, usual, longest, *language)
-
-
-def training_free(task: str, extractor: str | None, weights: str | None) -> Setup:
-    settings = TrainingFreeSettings() if task == "events" else SimilaritySettings()
-    extractors: dict[Role, ModelSource]
-    if task == "events":
-        extractors = _event_extractors(extractor, weights)
-    else:
-        extractors = {"visual": _encoder(extractor or PICTURE_ENCODER, weights, "visual")}
-
-    from momentgraph.models.base import build_model
-
-    return Setup(settings, build_model(settings, {}), extractors, *ASSUMED_SECONDS[task])
+        raise InputError(f"{path / CARD} is damaged: it does not say what {settings.name} reads") from None
+    for name, own in extractors.items():
+        if own.identity(name) != features[name]:
+            raise InputError(
+                f"{path} was trained on {name} features that this release's {own.name} no longer computes; "
+                "train it again"
+            )
+    roles = {name: own.role for name, own in saved.extractors.items()}
+    return LoadedModel(
+        settings, extractors, roles, saved.usual_seconds, saved.longest_seconds, language, folder
+    )
 
 
-def _event_extractors(name: str | None, weights: str | None) -> dict[Role, ModelSource]:
+def training_free(task: str, name: str | None, weights: str | None, trusted: Sequence[str]) -> LoadedModel:
+    """The method that needs no training, on the extractor `name` or the usual ones."""
+
+    def encoder(name: str, weights: str | None, role: Role) -> ModelSource:
+        settings = named_extractor(name, weights, trusted)
+        if not (isinstance(settings, ModelSource) and role in settings.roles and settings.text_encoder):
+            raise InputError(f"{name} cannot compare {role} features with text")
+        settings.weights_id()  # fails on absent weights before a video is decoded
+        return settings
+
+    if task == "grounding":
+        visual = encoder(name or PICTURE_ENCODER, weights, "visual")
+        return LoadedModel(SimilaritySettings(), {"visual": visual}, {"visual": "visual"})
     if weights and not name:
         raise InputError("say whose weights these are, with --extractor imagebind or --extractor clap")
     try:
-        audio = _encoder(name or ready_event_extractors()["audio"], weights, "audio")
+        audio = encoder(name or ready_event_extractors()["audio"], weights, "audio")
     except InputError as error:
         choice = "--extractor NAME and --weights PATH choose another, and a trained --model brings its own."
         raise InputError(f"{error}\n{SOUND_ENCODERS} {choice}") from None
-    visual = audio if "visual" in audio.roles else _encoder(PICTURE_ENCODER, None, "visual")
-    return {"visual": visual, "audio": audio}
-
-
-def _encoder(name: str, weights: str | None, role: Role) -> ModelSource:
-    settings = named_extractor(name, weights)
-    if not (isinstance(settings, ModelSource) and role in settings.roles and settings.text_encoder):
-        raise InputError(f"{name} cannot compare {role} features with text")
-    settings.weights_id()  # fails on absent weights before a video is decoded
-    return settings
+    extractors = {
+        "visual": audio if "visual" in audio.roles else encoder(PICTURE_ENCODER, None, "visual"),
+        "audio": audio,
+    }
+    return LoadedModel(TrainingFreeSettings(), extractors, {role: role for role in extractors})

@@ -1,27 +1,28 @@
-"""What the `models` section has in common for both tasks."""
+"""What a model declares of itself. It is known without building the model, and loads no PyTorch."""
 
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from momentgraph.extractors.settings import ExtractorSettings, Role
+from momentgraph.extractors.settings import ExtractorSettings
 from momentgraph.utils.settings import Settings
 
 TaskName = Literal["events", "grounding"]
 
 
 class ModelSettings(Settings):
-    """What is known of a model without loading it."""
+    """The fields are what params.yaml may set under `models`."""
 
     name: ClassVar[str]
+    implementation: ClassVar[str]  # module:Class
     task: ClassVar[TaskName]
-    implementation: ClassVar[str]
-    figures: ClassVar[str | None] = None  # the function that draws them
-    inputs: ClassVar[tuple[str, ...]] = ()  # the roles that it reads; "words" and "sentence" for a query's
+    inputs: ClassVar[tuple[str, ...]] = ()  # the streams that it reads; "sentence" and "words" for a query's
+    figures: ClassVar[str | None] = None  # module:function, called with the task, model, split and folder
+    any_length: ClassVar[bool] = False  # whether it reads a long video whole, and not in windows
 
-    def objections(self, extractors: Mapping[Role, ExtractorSettings]) -> list[str]:
-        """Why this model cannot read these extractors' features, if it cannot."""
+    def objections(self, extractors: Mapping[str, ExtractorSettings]) -> list[str]:
+        """The reasons why this model cannot read these extractors' features."""
         compared = ["visual", "audio"] if self.task == "events" else ["visual"] * ("sentence" in self.inputs)
         return [
             f"compares {role} features with text, and {extractor.name} has no text encoder"
@@ -31,13 +32,30 @@ class ModelSettings(Settings):
 
 
 class TrainingSettings(ModelSettings):
-    """A model that learns by gradient descent, with Adam."""
+    """The settings of a model that learns by gradient descent, with Adam."""
 
-    epochs: PositiveInt
-    learning_rate: PositiveFloat
+    epochs: PositiveInt = 10
+    learning_rate: PositiveFloat = 1e-3
     batch_size: PositiveInt = 32
     steps_per_epoch: PositiveInt | None = None  # in place of one pass over the examples
-    gradient_clip: PositiveFloat
+    gradient_clip: PositiveFloat = 1.0
     schedule: Literal["constant", "cosine"] = "constant"  # of the learning rate, epoch by epoch
     weight_decay: NonNegativeFloat = 0.0  # decoupled, as in AdamW
     mixed_precision: bool = False  # train in bfloat16 where the hardware multiplies it natively
+
+
+class EventSettings(TrainingSettings):
+    task = "events"
+    inputs: ClassVar[tuple[str, ...]] = ("visual", "audio")
+
+
+class GroundingSettings(TrainingSettings):
+    task = "grounding"
+    inputs: ClassVar[tuple[str, ...]] = ("visual", "words")
+    figures = "momentgraph.models.common.grounding_figures:draw_spans"
+
+    segment_seconds: PositiveFloat = 1.0
+    max_segments: PositiveInt = 128
+    clips_per_segment: PositiveInt = 1
+    actions_per_segment: int = Field(3, ge=1, le=10)
+    objects_per_segment: int = Field(5, ge=1, le=10)

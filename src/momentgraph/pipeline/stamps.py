@@ -11,7 +11,7 @@ from momentgraph.datasets.prepare import locate_dataset
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.settings import ExtractorSettings
-from momentgraph.models.common.grounding_settings import BLIND_MODELS
+from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
 from momentgraph.pipeline.retries import next_attempt

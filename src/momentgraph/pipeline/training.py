@@ -1,34 +1,44 @@
-"""Training one run, in its own stage or on a worker."""
+"""Training one run of a workspace, in its own stage or on a worker, and saving its model folder."""
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, chdir, contextmanager
 from pathlib import Path
 from statistics import median
-from typing import Any
+from tempfile import TemporaryDirectory
 
 import torch
 
-from momentgraph.extractors.catalogue import BoundAudioSettings
-from momentgraph.extractors.common.weights import is_hub_name
-from momentgraph.extractors.settings import ExtractorSettings, ModelSource
 from momentgraph.models.base import Model
 from momentgraph.pipeline import layout
-from momentgraph.pipeline.inputs import Inputs, input_paths, within_memory
+from momentgraph.pipeline.inputs import Inputs, input_paths
 from momentgraph.pipeline.plan import Plan
 from momentgraph.splits.records import TRAIN
-from momentgraph.tasks.base import Task
-from momentgraph.training.folder import Circumstances
+from momentgraph.training.components import SOUND_MAP, record_extractor, record_language
+from momentgraph.training.folder import InferenceSettings, save_model
 from momentgraph.training.loop import Log, train
-from momentgraph.utils.devices import pick_device
+from momentgraph.utils.devices import naming_the_setting, pick_device
 from momentgraph.utils.files import cache_folder
 from momentgraph.utils.hashing import content_sha256, digest
 
+MEMORY_SETTINGS = ("batch_size", "max_segments")
 
-def fit_run(plan: Plan, run: layout.Run, task: Task, log: Log) -> Model:
+
+def fit_run(inputs: Inputs, run: layout.Run, log: Log) -> Model:
+    plan = inputs.plan
     with within_memory(plan, run.model):
-        return train(plan.model(run.model), task, run.seed, log, checkpoint_path(plan, run))
+        return train(plan.model(run.model), inputs.task, run.seed, log, checkpoint_path(plan, run))
+
+
+def within_memory(plan: Plan, model: str) -> AbstractContextManager[None]:
+    """Turn running out of memory into an error that names the settings which govern it."""
+    values = plan.model(model).model_dump()
+    sizes = " or ".join(f"{name} (now {values[name]})" for name in MEMORY_SETTINGS if name in values)
+    remedies = [f"lower {sizes} under models.{model} in params.yaml"] * bool(sizes)
+    return naming_the_setting(", or ".join([*remedies, "set MOMENTGRAPH_DEVICE to a device with more"]))
 
 
 def checkpoint_path(plan: Plan, run: layout.Run) -> Path:
-    """In the cache, as DVC deletes a stage's outputs, and named by all that decides the weights."""
+    """Where a run's state lies: in the cache, since DVC deletes a stage's outputs."""
     device = pick_device()
     kind = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     machine = kind, torch.backends.cpu.get_cpu_capability(), torch.__version__, torch.get_num_threads()
@@ -36,51 +46,54 @@ def checkpoint_path(plan: Plan, run: layout.Run) -> Path:
 
 
 def run_key(plan: Plan, run: layout.Run) -> str:
-    """All that decides the weights, apart from the machine."""
+    """A hash of all that decides a run's weights, apart from the machine."""
     contents = [content_sha256(path) for path in (run.training_stamp, *input_paths(plan)) if path.exists()]
     return digest([contents, plan.model(run.model).model_dump(), run])
 
 
-def circumstances(plan: Plan, inputs: Inputs) -> Circumstances:
-    annotated, features = inputs.annotated, inputs.provenance.features
-    members = set(inputs.splits.members[TRAIN])
-    training = {item.video for item in annotated.items if item.id in members}
-    seconds = {video.id: video.duration_seconds for video in annotated.videos.values() if not video.problem}
-    placements = {str(identity): _placement(plan.roles[role]) for role, identity in features.items()}
-    encoders = [plan.roles[role].text_encoder for role in features]
-    if inputs.provenance.language:
-        for part, settings in (("parser", plan.parser), ("words", plan.word_vectors)):
-            placements[part] = {"weights": _portable(settings.weights)} if settings.weights else {}
-        if plan.word_vectors.encoder:
-            encoders.append(plan.extractor(plan.word_vectors.encoder).text_encoder)
-    texts = [(encoder.identity("text"), encoder) for encoder in encoders if encoder]
-    return Circumstances(
-        usual_seconds=median(seconds[video] for video in training if video in seconds),
-        longest_seconds=max(seconds.values()),
-        text_encoders={identity.weights: identity for identity, _ in texts},
-        placements=placements | {str(identity): _placement(encoder) for identity, encoder in texts},
+@contextmanager
+def curves(folder: Path) -> Iterator[Callable[[dict[str, float]], None]]:
+    """Yield a function that logs one epoch. DVCLive neither edits dvc.yaml nor saves an experiment here."""
+    from dvclive import Live
+
+    absolute = str(folder.absolute())
+    # DVCLive opens the repository around the current folder, and fails in one that has no commit yet.
+    with TemporaryDirectory() as elsewhere, chdir(elsewhere):
+        live = Live(absolute, save_dvc_exp=False, dvcyaml=None)
+    with live:
+
+        def log(record: dict[str, float]) -> None:
+            for name, value in record.items():
+                live.log_metric(name, value)
+            live.next_step()
+
+        yield log
+
+
+def save_run(inputs: Inputs, run: layout.Run, model: Model) -> None:
+    """Write a run's model folder, with all that it takes to use it outside the workspace."""
+    plan, provenance = inputs.plan, inputs.provenance(model.settings)
+    extractors = {
+        name: record_extractor(plan.roles[name], plan.role_of(name), identity.weights, identity.space)
+        for name, identity in provenance.features.items()
+    }
+    language = {
+        part: record_language(plan.parser if part == "parser" else plan.word_vectors, part, own["weights"])
+        for part, own in provenance.language.items()
+    }
+    if language and (name := plan.word_vectors.encoder) and (encoder := plan.extractor(name).text_encoder):
+        language["words"] = record_extractor(encoder, "text", str(language["words"].checksum), None)
+    members, videos = set(inputs.splits.members[TRAIN]), inputs.annotated.videos
+    training = {item.video for item in inputs.annotated.items if item.id in members}
+    seconds = {name: video.duration_seconds for name, video in videos.items() if not video.problem}
+    usual = median(seconds[name] for name in training & seconds.keys())
+    inference = InferenceSettings(usual, max(seconds.values()), extractors, language)
+    is_bound = any(own.settings.get("weights") == SOUND_MAP for own in extractors.values())
+    save_model(
+        run.model_folder,
+        model,
+        run.seed,
+        provenance,
+        inference,
+        layout.sound_map(plan.name) if is_bound else None,
     )
-
-
-def sound_map(plan: Plan, inputs: Inputs) -> Path | None:
-    is_used = "audio" in inputs.provenance.features and isinstance(plan.roles["audio"], BoundAudioSettings)
-    return layout.sound_map(plan.name) if is_used else None
-
-
-def _placement(extractor: ExtractorSettings) -> dict[str, Any]:
-    """Only what differs from the defaults, so that most model folders hold no path."""
-    if not isinstance(extractor, ModelSource) or isinstance(extractor, BoundAudioSettings):
-        return {}
-    usual = type(extractor)()  # type: ignore[call-arg]
-    placement = {} if extractor.precision == usual.precision else {"precision": str(extractor.precision)}
-    if extractor.weights != usual.weights and not is_hub_name(extractor.weights):
-        placement["weights"] = _portable(Path(extractor.weights))
-    if labels := getattr(extractor, "labels", None):
-        placement["labels"] = _portable(labels)
-    return placement
-
-
-def _portable(path: Path) -> str:
-    """Absolute, but without the user's name."""
-    path, home = path.expanduser().absolute(), Path.home()
-    return ("~" / path.relative_to(home) if path.is_relative_to(home) else path).as_posix()

@@ -15,45 +15,45 @@ from momentgraph.utils.progress import console
 SAVING_SHARE = 0.03  # of a run's time, at most
 
 
-class Progress(TypedDict):
+class TrainingState(TypedDict):
     records: list[dict[str, float]]  # one for each finished epoch
-    best_state: dict[str, Tensor]
+    best_weights: dict[str, Tensor]
 
 
 class Checkpoint:
-    """Without a path, nothing is kept."""
+    """Saves and restores a run. Without a path, nothing is kept."""
 
     def __init__(self, path: Path | None, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         self.path, self.model, self.optimiser = path, model, optimiser
         self._due = 0.0
 
-    def restore(self) -> Progress | None:
-        if not (self.path and (state := load_whole(self.path))):
+    def restore(self) -> TrainingState | None:
+        if not (self.path and (state := load_state(self.path))):
             return None
         self.model.load_state_dict(state["model"])
         self.optimiser.load_state_dict(state["optimiser"])
-        progress: Progress = state["progress"]
+        progress: TrainingState = state["progress"]
         console.print(f"Going on after epoch {len(progress['records'])}.")
         return progress
 
-    def offer(self, progress: Progress) -> None:
+    def save_if_due(self, progress: TrainingState) -> None:
         """Save, unless epochs are so short that saving each would slow the run."""
         if not self.path or (started := time.monotonic()) < self._due:
             return
         state = {"model": self.model.state_dict(), "optimiser": self.optimiser.state_dict()}
-        keep(self.path, state | {"progress": progress})
+        save_state(self.path, state | {"progress": progress})
         self._due = started + (time.monotonic() - started) / SAVING_SHARE
 
 
-def keep(path: Path, state: dict[str, Any]) -> None:
-    """The cache may be pruned at any moment, which must cost no more than time."""
+def save_state(path: Path, state: dict[str, Any]) -> None:
+    """Save a state in the cache, which may be pruned at any moment or be read-only."""
     torch.save(state, image := io.BytesIO())
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, PermissionError):
         write_entry(path, image.getbuffer())
 
 
-def load_whole(path: Path) -> dict[str, Any] | None:
-    """What `keep` wrote, unless it is gone or damaged. It comes to the host, from any device."""
+def load_state(path: Path) -> dict[str, Any] | None:
+    """Load a saved state onto the host, unless it is gone or damaged."""
     if (payload := read_entry(path)) is None:
         return None
     state: dict[str, Any] = torch.load(io.BytesIO(payload), map_location="cpu", weights_only=True)

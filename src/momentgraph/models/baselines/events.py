@@ -1,38 +1,33 @@
 """The event baselines that learn nothing."""
 
-from collections.abc import Mapping, Sequence
+import torch
+from torch import Tensor
 
-import numpy as np
-from numpy.typing import NDArray
-
-from momentgraph.models.base import Model
-from momentgraph.models.common.event_settings import TrainingFreeSettings
-from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.models.baselines.settings import BackgroundSettings, TrainingFreeSettings
+from momentgraph.models.events import EventModel
+from momentgraph.tasks.events.batches import ClipBatch
 
 
-class Background(Model[ClipExample]):
+class Background(EventModel):
     """Says that nothing ever happens."""
 
-    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
-        return [np.full(len(clip.visual), clip.prompts.background) for clip in examples]
+    Settings = BackgroundSettings
+
+    def answer(self, batch: ClipBatch) -> Tensor:
+        return torch.full(batch.mask.shape, batch.background)
 
 
-class TrainingFree(Model[ClipExample]):
+class TrainingFree(EventModel):
     """A segment holds a class if its sound and its picture are both nearest to that class's prompt.
 
     Under the benchmark's official rule, all such segments take the class of the earliest.
     """
 
-    def __init__(self, settings: TrainingFreeSettings, widths: Mapping[str, int]) -> None:
-        super().__init__(settings, widths)
-        self.rule = settings.rule
+    Settings = TrainingFreeSettings
 
-    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
-        answers = []
-        for clip in examples:
-            heard = (np.asarray(clip.audio) @ clip.prompts.audio.T).argmax(axis=1)
-            seen = (np.asarray(clip.visual) @ clip.prompts.visual.T).argmax(axis=1)
-            agree = heard == seen
-            label = seen[agree.argmax()] if self.rule == "official" else seen
-            answers.append(np.where(agree, label, clip.prompts.background))
-        return answers
+    def answer(self, batch: ClipBatch) -> Tensor:
+        heard, seen = ((batch.streams[n] @ batch.prompts[n].T).argmax(dim=-1) for n in ("audio", "visual"))
+        agree = (heard == seen) & batch.mask
+        if self.settings.rule == "official":
+            seen = seen.gather(1, agree.int().argmax(dim=1, keepdim=True))
+        return torch.where(agree, seen, batch.background)

@@ -3,29 +3,20 @@
 Shapes: B clips, T segments, D width, C classes with background. Equation numbers are the HSCHG paper's.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.models.baselines.settings import FineTunedSettings
 from momentgraph.models.common.decoding import JointDecoder
-from momentgraph.models.common.event_model import EventModel
-from momentgraph.models.common.event_settings import FineTunedSettings
-from momentgraph.models.hschg.losses import segment_loss
-from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.models.common.functional import cross_entropies
+from momentgraph.models.events import EventModel
+from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 
 ATTENTION_WIDTH, FEED_WIDTH = 256, 512
 TUNING_CLIPS = 1000
-
-
-class Segments(NamedTuple):
-    audio: Tensor  # (B, T, D)
-    visual: Tensor  # (B, T, D)
-    real: Tensor  # (B, T), false on padding
 
 
 class TemporalLayer(nn.Module):
@@ -41,9 +32,9 @@ class TemporalLayer(nn.Module):
         )
         self.feed_norm = nn.LayerNorm(width)
 
-    def forward(self, x: Tensor, real: Tensor) -> Tensor:
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
         query, key, value = self.query_key_value(x).chunk(3, dim=-1)
-        attended = functional.scaled_dot_product_attention(query, key, value, attn_mask=real[:, None])
+        attended = functional.scaled_dot_product_attention(query, key, value, attn_mask=mask[:, None])
         x = self.attention_norm(x + self.merge(attended))
         return self.feed_norm(x + self.feed(x))
 
@@ -57,61 +48,62 @@ def class_scores(audio_cosines: Tensor, visual_cosines: Tensor) -> Tensor:
 
 
 class FineTuned(EventModel):
+    Settings = FineTunedSettings
+
     def __init__(self, settings: FineTunedSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.settings = settings
         self.audio_layer, self.visual_layer = TemporalLayer(widths["audio"]), TemporalLayer(widths["visual"])
         if widths["audio"] == widths["visual"]:  # the benchmark starts both from one copy
             self.visual_layer.load_state_dict(self.audio_layer.state_dict())
         self.decoder = JointDecoder() if settings.decoding == "joint" else None
 
-    def calibrate(self, training: Sequence[ClipExample]) -> None:
+    def calibrate(self, training: ClipLoader) -> None:
         if self.decoder:
             self.decoder.calibrate(training)
 
     @torch.no_grad()
-    def conclude(self, validation: Sequence[ClipExample]) -> None:
-        """Joint decoding begins here, so that it has the very weights that the plain model would."""
+    def conclude(self, validation: ClipLoader) -> None:
+        """Tune joint decoding, which begins only here, so that it has the very weights of the plain model."""
         if self.decoder:
-            clips = validation[:: len(validation) // TUNING_CLIPS + 1]
-            evidence = [(self.eval().evidence(batch), self.real(batch)) for batch in self.batches(clips)]
-            self.decoder.adjust(evidence, [np.asarray(clip.targets) for clip in clips])
+            sample = validation.over(validation.examples[:: len(validation.examples) // TUNING_CLIPS + 1])
+            self.decoder.adjust([(self.eval().evidence(batch), batch) for batch in sample])
 
-    def temporal(self, examples: Sequence[ClipExample]) -> Segments:
-        real = self.real(examples)
-        audio = self.settings.audio_scale * self.stack([clip.audio for clip in examples])
-        visual = self.settings.visual_scale * self.stack([clip.visual for clip in examples])
-        return Segments(self.audio_layer(audio, real), self.visual_layer(visual, real), real)
+    def temporal(self, batch: ClipBatch) -> tuple[Tensor, Tensor]:
+        """The (B, T, D) audio and visual segments after their temporal layers."""
+        audio = self.settings.audio_scale * batch.streams["audio"]
+        visual = self.settings.visual_scale * batch.streams["visual"]
+        return self.audio_layer(audio, batch.mask), self.visual_layer(visual, batch.mask)
 
-    def encode(self, examples: Sequence[ClipExample]) -> Segments:
-        return self.temporal(examples)
+    def encode(self, batch: ClipBatch) -> tuple[Tensor, Tensor]:
+        """The audio and visual segments that are compared with the prompts."""
+        return self.temporal(batch)
 
-    def scores(self, segments: Segments, examples: Sequence[ClipExample]) -> Tensor:
+    def scores(self, audio: Tensor, visual: Tensor, batch: ClipBatch) -> Tensor:
         """Eq. 21 to 23: (B, T, C)."""
-        prompts = examples[0].prompts
         # Classes differ in a cosine's third digit, which bfloat16 lacks.
-        with torch.autocast(self.anchor.device.type, enabled=False):
+        with torch.autocast(audio.device.type, enabled=False):
             return class_scores(
-                functional.normalize(segments.audio, dim=-1) @ self.tensor(prompts.audio).T,
-                functional.normalize(segments.visual, dim=-1) @ self.tensor(prompts.visual).T,
+                functional.normalize(audio, dim=-1) @ batch.prompts["audio"].T,
+                functional.normalize(visual, dim=-1) @ batch.prompts["visual"].T,
             )
 
-    def classification_loss(self, segments: Segments, examples: Sequence[ClipExample]) -> Tensor:
-        logits = self.scores(segments, examples) / self.settings.temperature
-        return segment_loss(logits, self.targets(examples), segments.real)
+    def segment_loss(self, logits: Tensor, batch: ClipBatch) -> Tensor:
+        """Eq. 24: the cross-entropy of (B, T, C) logits, over the segments that are not padding."""
+        losses = cross_entropies(logits.flatten(0, 1), batch.labels.flatten())
+        return (losses * batch.mask.flatten()).sum() / batch.mask.sum()
 
-    def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
-        return {"segment": self.classification_loss(self.encode(examples), examples)}
+    def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
+        logits = self.scores(*self.encode(batch), batch) / self.settings.temperature
+        return {"segment": self.segment_loss(logits, batch)}
 
-    def evidence(self, examples: Sequence[ClipExample]) -> Tensor:
+    def evidence(self, batch: ClipBatch) -> Tensor:
         """Each class's log odds against background: (B, T, C - 1)."""
-        logits = self.scores(self.encode(examples), examples) / self.settings.temperature
+        logits = self.scores(*self.encode(batch), batch) / self.settings.temperature
         return logits[..., :-1] - logits[..., -1:]
 
-    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
+    def answer(self, batch: ClipBatch) -> Tensor:
         if self.decoder and self.decoder.is_adjusted:
-            return self.decoder.decode(self.evidence(examples), self.real(examples))
-        scores = self.scores(self.encode(examples), examples)
+            return self.decoder.decode(self.evidence(batch), batch.mask)
+        scores = self.scores(*self.encode(batch), batch)
         # Where sound and picture agree on no class all scores tie at 0, and that is background.
-        best = torch.where(scores.amax(dim=-1) > 0, scores.argmax(dim=-1), examples[0].prompts.background)
-        return [row[: len(clip.visual)] for row, clip in zip(best.cpu().numpy(), examples, strict=True)]
+        return torch.where(scores.amax(dim=-1) > 0, scores.argmax(dim=-1), batch.background)

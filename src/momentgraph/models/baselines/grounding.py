@@ -1,58 +1,77 @@
 """The grounding baselines that need no gradients. All but `Similarity` are blind, and score every span 1."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
-from momentgraph.models.common.grounding_model import SPANS_KEPT, GroundingModel, only_span
+from momentgraph.models.baselines.settings import (
+    ConstantSettings,
+    SimilaritySettings,
+    VerbPriorSettings,
+    WholeVideoSettings,
+)
+from momentgraph.models.common.similarity import (
+    best_spans,
+    mean_frames,
+    ranked_runs,
+    similar_spans,
+    specific_part,
+)
+from momentgraph.models.grounding import GroundingModel, single_spans
 from momentgraph.models.settings import ModelSettings
-from momentgraph.splits.priors import Interval, best_constant_interval, best_interval, merits_by_verb
-from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.splits.priors import Interval, Prior, blind_priors
+from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader
+from momentgraph.tasks.grounding.examples import QueryExample, prior_inputs
 
-BAR_DEVIATIONS = 0.5  # how far above its video's mean a frame must score to count for a span
+LEAST_LIKENESS = 0.9  # the best span's similarity to the sentence, as a share of that to vague sentences
 
 
 class WholeVideo(GroundingModel):
-    def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
-        return [only_span((0, 1), query) for query in examples]
+    """Answers with the whole video."""
+
+    Settings = WholeVideoSettings
+
+    def answer(self, batch: QueryBatch) -> Tensor:
+        return single_spans(torch.tensor([[0, 1]]), batch)
 
 
 class Constant(GroundingModel):
-    """The share of a video that is right most often in training. It reads neither words nor pictures."""
+    """Answers with the share of a video that is right most often in training."""
 
+    Settings = ConstantSettings
     interval: Tensor
+    by_verb: Mapping[str, Interval] = {}
 
     def __init__(self, settings: ModelSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.register_buffer("interval", torch.tensor([0, 100]))  # in percent, which is exact on its grid
 
-    def calibrate(self, training: Sequence[QueryExample]) -> None:
-        self.interval.copy_(torch.tensor(best_constant_interval(*_moments(training))).mul(100).round())
+    def calibrate(self, training: QueryLoader) -> None:
+        self.take(blind_priors(*prior_inputs(training.examples))["verb-prior"])
 
-    def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
-        return [only_span(self.shares(query), query) for query in examples]
+    def take(self, prior: Prior) -> None:
+        self.interval.copy_(torch.tensor(prior.constant).mul(100).round())
 
-    def shares(self, query: QueryExample) -> Interval:
+    def answer(self, batch: QueryBatch) -> Tensor:
         start, end = self.interval.tolist()
-        return start / 100, end / 100
+        prior = Prior((start / 100, end / 100), self.by_verb)
+        shares = [prior.guess(parse.content_verb) for parse in batch.parses]
+        return single_spans(torch.tensor(shares, dtype=torch.float64), batch)
 
 
 class VerbPrior(Constant):
-    """A constant interval for each common verb. It reads that one word, and no picture."""
+    """Has a constant interval for each common verb. It reads that one word, and no picture."""
 
-    by_verb: Mapping[str, Interval] = {}
+    Settings = VerbPriorSettings
 
-    def calibrate(self, training: Sequence[QueryExample]) -> None:
-        super().calibrate(training)
-        merits = merits_by_verb([query.parse.content_verb for query in training], *_moments(training))
-        self.by_verb = {verb: best_interval(own) for verb, own in merits.items()}
-
-    def shares(self, query: QueryExample) -> Interval:
-        return self.by_verb.get(query.parse.content_verb or "", super().shares(query))
+    def take(self, prior: Prior) -> None:
+        super().take(prior)
+        self.by_verb = prior.by_verb
 
     def get_extra_state(self) -> Tensor:
         """The table as JSON bytes, since a model folder's weights hold only tensors."""
@@ -62,44 +81,36 @@ class VerbPrior(Constant):
         self.by_verb = json.loads(bytes(state.tolist()))
 
 
-def _moments(queries: Sequence[QueryExample]) -> tuple[list[NDArray], list[float]]:
-    return [np.array(q.spans) for q in queries], [q.footage.duration_seconds for q in queries]
-
-
 class Similarity(GroundingModel):
-    """The stretches of frames most like the sentence, by a pretrained encoder alone.
+    """Answers with the stretches of frames most like the sentence, by a pretrained encoder alone.
 
     A span's score is the similarity that it gathers above its footage's bar, times seconds. The bar is the
     footage's own, so scores from different footage do not compare.
     """
 
-    def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
-        answers = []
-        for query in examples:
-            assert query.sentence is not None
-            frames = query.footage.stream("visual")
-            runs = ranked_runs(frames.values @ query.sentence, np.diff(frames.times)[:, 0])
-            answers.append(np.array([[frames.times[i, 0], frames.times[j, 1], gain] for i, j, gain in runs]))
-        return answers
+    Settings = SimilaritySettings
 
+    def answer(self, batch: QueryBatch) -> Tensor:
+        answers, frames = [], batch.streams["visual"].cpu().numpy()
+        for rows, times, sentence in zip(frames, batch.grids(), batch.host.sentence.numpy(), strict=True):
+            runs = ranked_runs(rows[: len(times)] @ sentence, np.diff(times)[:, 0])
+            answers.append(torch.tensor(np.array([[times[i, 0], times[j, 1], gain] for i, j, gain in runs])))
+        return pad_sequence(answers, batch_first=True, padding_value=np.nan)
 
-def ranked_runs(scores: NDArray, seconds: NDArray, count: int = SPANS_KEPT) -> list[tuple[int, int, float]]:
-    """First row, last row and gain of the disjoint runs that gather most score above the video's bar."""
-    if scores.min() == scores.max():
-        return [(0, len(scores) - 1, 0.0)]
-    gains = (scores - (scores.mean() + BAR_DEVIATIONS * scores.std())) * seconds
-    wall = -2 * np.abs(gains).sum()  # no later run can gain by crossing a row that is taken
-    runs: list[tuple[int, int, float]] = []
-    while not runs or (len(runs) < count and gains.max() > 0):
-        first, last = _best_run(gains)
-        runs.append((first, last, float(gains[first : last + 1].sum())))
-        gains[first : last + 1] = 0
-        gains[[first, last]] = wall
-    return runs
+    def search(self, query: QueryExample, vague: NDArray | None, count: int) -> NDArray:
+        assert query.sentence is not None and vague is not None
+        return best_spans(
+            similar_spans(query.footage.stream("visual"), specific_part(query.sentence, vague)), count
+        )
 
-
-def _best_run(gains: NDArray) -> tuple[int, int]:
-    """First and last row of the run with the largest sum, in linear time."""
-    sums = np.concatenate([[0], np.cumsum(gains)])
-    last = int(np.argmax(sums[1:] - np.minimum.accumulate(sums[:-1])))
-    return int(np.argmin(sums[: last + 1])), last
+    def is_found(
+        self,
+        query: QueryExample,
+        best: NDArray,
+        presence: float | None,
+        vague: NDArray | None,
+        threshold: float | None,
+    ) -> bool:
+        assert query.sentence is not None and vague is not None
+        (frame,) = mean_frames(best[None], query.footage.stream("visual"))
+        return bool(query.sentence @ frame >= (threshold or LEAST_LIKENESS) * (vague @ frame).mean())

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.metrics.events import score_videos
-from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 
 # Counts are kept by kind of state and kind of step, not by class, so they hold for unseen classes too.
 START, BEFORE, INSIDE, AFTER = range(4)
@@ -29,11 +29,10 @@ SCALES = (1, 0.7, 1.4, 0.5, 2, 0.3, 4, 0.15, 10)
 SHIFTS = (0, -0.25, 0.25, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3, 3)
 
 
-def count_steps(clips: Sequence[ClipExample]) -> NDArray[np.float32]:
-    """How often each kind of state is left by each kind of step: (4, 4)."""
+def count_steps(clips: Sequence[list[int]], background: int) -> NDArray[np.float32]:
+    """Count how often each kind of state is left by each kind of step, in each clip's labels: (4, 4)."""
     counts = np.zeros((4, 4), np.float32)
-    for clip in clips:
-        labels, background = np.asarray(clip.targets).tolist(), clip.prompts.background
+    for labels in clips:
         if set(labels) == {background}:
             counts[START, NO_EVENT] += 1
             continue
@@ -49,7 +48,7 @@ def count_steps(clips: Sequence[ClipExample]) -> NDArray[np.float32]:
 
 
 class JointDecoder(nn.Module):
-    """Its evidence is (B, T, C): each class's log odds against background."""
+    """A hidden Markov chain over (B, T, C) evidence: each class's log odds against background."""
 
     counts: Tensor
     class_count: Tensor
@@ -67,12 +66,13 @@ class JointDecoder(nn.Module):
         self.register_buffer("is_adjusted", torch.tensor(False))
         self.register_buffer("prior_counts", 0.5 * torch.tensor(POSSIBLE_STEPS), persistent=False)
 
-    def calibrate(self, training: Sequence[ClipExample]) -> None:
-        self.counts.copy_(torch.from_numpy(count_steps(training)))
-        self.class_count.fill_(training[0].prompts.background)
-        self.longest.fill_(max(len(clip.visual) for clip in training))
+    def calibrate(self, training: ClipLoader) -> None:
+        clips = [own.tolist() for batch in training.reading() for own in batch.unpadded(batch.host.labels)]
+        self.class_count.fill_(background := training.examples[0].prompts.background)
+        self.counts.copy_(torch.from_numpy(count_steps(clips, background)))
+        self.longest.fill_(max(map(len, clips)))
 
-    def chain(self, real: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+    def chain(self, mask: Tensor, classes: int) -> tuple[Tensor, Tensor]:
         """The (4,) probabilities of a first state of each group, and the (B, 2, 4, 4) ones of a step.
 
         Their axes are: whether the class stays, the group that is left, and the group that is reached.
@@ -88,57 +88,58 @@ class JointDecoder(nn.Module):
             steps[1, group, 0], steps[1, group, 1] = rates[kind, SAME_CLASS], rates[kind, BACKGROUND]
         steps[:, 2, 0], steps[:, 2, 2], steps[:, 3, 3] = new[BEFORE], rates[BEFORE, BACKGROUND], 1
         # A video longer than any in training counts as several such clips, joined at unknown places.
-        restart = (1 / self.longest - 1 / real.sum(dim=1)).clamp(min=0)[:, None, None, None]
+        restart = (1 / self.longest - 1 / mask.sum(dim=1)).clamp(min=0)[:, None, None, None]
         return start, (1 - restart) * steps + restart * start
 
-    def loss(self, evidence: Tensor, targets: Tensor, real: Tensor) -> Tensor:
+    def loss(self, evidence: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
         """The negative log probability of the (B, T) labels, for each segment."""
         classes = evidence.shape[-1]
         scores = _state_scores(evidence)
-        is_allowed = _state_labels(classes, real.device) == targets[..., None]
+        is_allowed = _state_labels(classes, mask.device) == targets[..., None]
         # Two forward passes side by side: over all paths, and over those that give the labels.
         scores = torch.stack([scores, torch.where(is_allowed, scores, IMPOSSIBLE)])  # (2, B, T, S)
-        (start, steps), groups = self.chain(real, classes), _state_groups(classes, real.device)
-        is_member = (groups[:, None] == torch.arange(4, device=real.device)).float()  # (S, 4)
+        (start, steps), groups = self.chain(mask, classes), _state_groups(classes, mask.device)
+        is_member = (groups[:, None] == torch.arange(4, device=mask.device)).float()  # (S, 4)
         # Every state is reached from each group's total; its own class's two states then get their due.
         usual, extra = steps[:, 0][..., groups], (steps[:, 1] - steps[:, 0])[:, :2, :2, None]
         paths = _log(start[groups]) + scores[:, :, 0]
-        for step in range(1, real.shape[1]):
+        for step in range(1, mask.shape[1]):
             peak = paths.detach().amax(dim=-1, keepdim=True)
             shares = (paths - peak).exp()
             own = (shares[..., :-2].unflatten(-1, (2, 1, classes)) * extra).sum(dim=2).flatten(2)
             reached = torch.einsum("nbg,bgs->nbs", shares @ is_member, usual) + functional.pad(own, (0, 2))
-            paths = torch.where(real[:, step, None], _log(reached) + peak + scores[:, :, step], paths)
+            paths = torch.where(mask[:, step, None], _log(reached) + peak + scores[:, :, step], paths)
         every, right = paths.logsumexp(dim=-1)
-        return (every - right).sum() / real.sum()
+        return (every - right).sum() / mask.sum()
 
-    def decode(self, evidence: Tensor, real: Tensor) -> list[NDArray]:
-        """The labels on each clip's likeliest path, by Viterbi's algorithm."""
+    def decode(self, evidence: Tensor, mask: Tensor) -> Tensor:
+        """The (B, T) labels on each clip's likeliest path, by Viterbi's algorithm."""
         (scale, shift), classes = self.adjustment, evidence.shape[-1]
         scores = _state_scores(scale * (evidence + shift))
-        start, steps = (part.log() for part in self.chain(real, classes))
-        groups, stay = _state_groups(classes, real.device), torch.arange(2 * classes + 2, device=real.device)
+        start, steps = (part.log() for part in self.chain(mask, classes))
+        groups, stay = _state_groups(classes, mask.device), torch.arange(2 * classes + 2, device=mask.device)
         best, origins = start[groups] + scores[:, 0], []
-        for step in range(1, real.shape[1]):
+        for step in range(1, mask.shape[1]):
             reached, origin = _likeliest_steps(best, steps, groups)
-            best = torch.where(real[:, step, None], reached + scores[:, step], best)
-            origins.append(torch.where(real[:, step, None], origin, stay))
+            best = torch.where(mask[:, step, None], reached + scores[:, step], best)
+            origins.append(torch.where(mask[:, step, None], origin, stay))
         path = [best.argmax(dim=-1, keepdim=True)]
         for origin in reversed(origins):
             path.append(origin.gather(1, path[-1]))
-        labels = _state_labels(classes, real.device)[torch.cat(path[::-1], dim=1)]
-        return [
-            row[:length] for row, length in zip(labels.cpu().numpy(), real.sum(dim=1).tolist(), strict=True)
-        ]
+        return _state_labels(classes, mask.device)[torch.cat(path[::-1], dim=1)]
 
-    def adjust(self, batches: Sequence[tuple[Tensor, Tensor]], true: Sequence[NDArray]) -> None:
-        """Choose the scale and shift that score best on validation batches of evidence and masks."""
+    def adjust(self, validation: Sequence[tuple[Tensor, ClipBatch]]) -> None:
+        """Choose the scale and shift that score best, from each validation batch's evidence."""
+        true = [own.numpy() for _, batch in validation for own in batch.unpadded(batch.host.labels)]
 
-        def merit(adjustment: tuple[float, float]) -> float:
+        def score(adjustment: tuple[float, float]) -> float:
             self.adjustment.copy_(torch.tensor(adjustment))
-            return float(score_videos([row for batch in batches for row in self.decode(*batch)], true).mean())
+            decoded = (
+                batch.unpadded(self.decode(evidence, batch.mask).cpu()) for evidence, batch in validation
+            )
+            return float(score_videos([own.numpy() for clips in decoded for own in clips], true).mean())
 
-        self.adjustment.copy_(torch.tensor(max(product(SCALES, SHIFTS), key=merit)))
+        self.adjustment.copy_(torch.tensor(max(product(SCALES, SHIFTS), key=score)))
         self.is_adjusted.fill_(True)
 
 

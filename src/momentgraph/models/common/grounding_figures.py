@@ -1,6 +1,6 @@
 """Figures of the grounding models: predicted against true spans, and both graphs' correspondence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 from textwrap import fill
@@ -16,38 +16,41 @@ from numpy.typing import NDArray
 from momentgraph.extractors.settings import LABEL_ROLES
 from momentgraph.language.records import Parse
 from momentgraph.metrics.grounding import ranked_ious
-from momentgraph.models.base import Model
 from momentgraph.models.common.graphs import GraphModel
-from momentgraph.splits.priors import HIT_IOU
+from momentgraph.models.common.plots import save_figures, titled_figure
+from momentgraph.models.grounding import GroundingModel
 from momentgraph.tasks.grounding.examples import QueryExample
-from momentgraph.tasks.grounding.graphs import segment_grid, segment_video
 from momentgraph.tasks.grounding.task import GroundingTask
-from momentgraph.utils.files import atomic
+from momentgraph.utils.intervals import HIT_IOU
 
 SHOWN_QUERIES, SHOWN_RANKS, SHOWN_SEGMENTS = 16, 3, 8
 TRUE, PREDICTED, EDGE = "tab:green", "tab:blue", "0.8"
 ACTION_BOX, OBJECT_BOX = "square,pad=0.3", "round,pad=0.3,rounding_size=0.7"
 
 
-@torch.no_grad()
-def draw(task: GroundingTask, model: Model, split: str, folder: Path) -> None:
-    """Write `spans.png` for a spread of the split's queries, and `graphs.png` for one of them."""
+def draw_spans(
+    task: GroundingTask, model: GroundingModel, split: str, folder: Path
+) -> list[tuple[QueryExample, str, float]]:
+    """Write `spans.png` for a spread of the split's queries, and return each with its sentence and IoU."""
     examples, sentences = task.examples(split), {query.id: query.sentence for query in task.queries[split]}
     if not examples:
-        return
+        return []
     shown = list(examples)[:: -(-len(examples) // SHOWN_QUERIES)]
     queries, titles = [examples[item] for item in shown], [sentences[item] for item in shown]
     answers = model.predict(queries)
     ious = ranked_ious(answers, [query.spans for query in queries])[:, 0]
-    figures = {"spans": _spans(queries, titles, answers, ious)}
-    if isinstance(model, GraphModel):
-        # A hit with many nodes shows most.
-        nodes = [len(_language_nodes(query.parse)[0]) for query in queries]
-        best = max(range(len(queries)), key=lambda row: (ious[row] >= HIT_IOU, nodes[row], ious[row]))
-        figures["graphs"] = _graphs(model, queries[best], titles[best], task.vocabularies)
-    for stem, figure in figures.items():
-        with atomic(folder / f"{stem}.png") as scratch:
-            figure.savefig(scratch, format="png", dpi=110)
+    save_figures({"spans": _spans(queries, titles, answers, ious)}, folder)
+    return list(zip(queries, titles, ious, strict=True))
+
+
+@torch.no_grad()
+def draw_graphs(task: GroundingTask, model: GraphModel, split: str, folder: Path) -> None:
+    """Write `spans.png`, and `graphs.png` for a hit with many nodes, which shows most."""
+    if shown := draw_spans(task, model, split, folder):
+        query, title, _ = max(
+            shown, key=lambda own: (own[2] >= HIT_IOU, len(_language_nodes(own[0].parse)[0]), own[2])
+        )
+        save_figures({"graphs": _graphs(model, query, title)}, folder)
 
 
 def _spans(
@@ -70,12 +73,13 @@ def _spans(
     return figure
 
 
-def _graphs(
-    model: GraphModel, query: QueryExample, title: str, vocabularies: Mapping[str, Sequence[str]]
-) -> Figure:
-    names, real = _language_nodes(query.parse)
-    alignment = model.alignment([query])[0].cpu().numpy()[..., real]  # (T, slots, language nodes)
-    labels = segment_video(query.footage, model.settings).labels
+def _graphs(model: GraphModel, query: QueryExample, title: str) -> Figure:
+    (names, mask), batch = _language_nodes(query.parse), model.loader([query]).collate([query])
+    alignment = model.alignment(batch)[0].cpu().numpy()[..., mask]  # (T, slots, language nodes)
+    labels = {
+        role: own.classes[own.rows].where(own.mask, -1)[0].numpy() for role, own in batch.host.labels.items()
+    }
+    vocabularies, (times,) = query.lexicon.vocabularies, batch.grids()
     seen = [
         [
             [vocabularies.get(role, ["(clip)"])[label] if label >= 0 else None for label in row]
@@ -83,9 +87,7 @@ def _graphs(
         ]
         for role in LABEL_ROLES
     ]
-    times = segment_grid(query.footage.duration_seconds, model.settings)
-    figure = Figure(figsize=(12, 9), layout="constrained")
-    figure.suptitle(_short(title, 120), parse_math=False)
+    figure = titled_figure(_short(title, 120), 12, 9)
     language, video, matrix = figure.subplots(3, height_ratios=[2, 4, 2])
     _language_graph(language, query.parse, names)
     _video_graph(video, list(zip(*seen, strict=True)), alignment, times, query)
@@ -107,8 +109,8 @@ def _language_nodes(parse: Parse) -> tuple[list[str], list[bool]]:
     """The nodes' words, predicates first, and which columns of an alignment are theirs."""
     names = [" ".join(frame.predicate) or "(no verb)" for frame in parse.frames]
     slots = max(1, *(len(frame.arguments) for frame in parse.frames))
-    real = [True] * len(names) + [slot < len(f.arguments) for f in parse.frames for slot in range(slots)]
-    return names + [" ".join(argument) for frame in parse.frames for argument in frame.arguments], real
+    mask = [True] * len(names) + [slot < len(f.arguments) for f in parse.frames for slot in range(slots)]
+    return names + [" ".join(argument) for frame in parse.frames for argument in frame.arguments], mask
 
 
 def _language_graph(axes: Axes, parse: Parse, names: Sequence[str]) -> None:

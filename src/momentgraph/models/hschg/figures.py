@@ -11,14 +11,8 @@ from matplotlib.patches import Circle
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from momentgraph.models.common.event_figures import (
-    add_legend,
-    is_event,
-    save_figures,
-    shown_clips,
-    timeline,
-    titled_figure,
-)
+from momentgraph.models.common.event_figures import as_batch, is_event, shown_clips, timeline
+from momentgraph.models.common.plots import add_legend, save_figures, titled_figure
 from momentgraph.models.hschg.graph import cosines_between
 from momentgraph.models.hschg.lorentz import exponential_map
 from momentgraph.models.hschg.losses import SEGMENT_RADIUS, TEXT_RADIUS, VIDEO_RADIUS
@@ -29,7 +23,7 @@ from momentgraph.tasks.events.task import EventTask
 SHOWN_CLASSES, CLIPS_PER_CLASS = 8, 6
 MARKERS = {"audio": "^", "visual": "*"}
 Points = dict[tuple[int, str, float], Tensor]  # by class's number, marker and distance from the origin
-Groups = dict[str, list[ClipExample]]  # by the name of the one class that they hold
+ClipsByClass = dict[str, list[ClipExample]]  # by the name of the one class that they hold
 
 
 @torch.no_grad()
@@ -45,8 +39,8 @@ def draw(task: EventTask, model: Hschg, split: str, folder: Path) -> None:
     save_figures(figures, folder)
 
 
-def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> Groups:
-    groups: Groups = {}
+def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> ClipsByClass:
+    groups: ClipsByClass = {}
     for clip in clips:
         if len(labels := set(np.asarray(clip.targets)[is_event(clip)].tolist())) == 1:
             groups.setdefault(classes[labels.pop()], []).append(clip)
@@ -56,11 +50,12 @@ def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> 
 
 def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
     layer = model.graph_layers[-1]
-    audio, visual, real = model.graph([clip], depth=len(model.layers) - 1)
-    heard, seen = layer.reason_in_time(audio, visual, real)
+    batch = as_batch(model, [clip])
+    (audio, visual), mask = model.graph(batch, depth=len(model.layers) - 1), batch.mask
+    heard, seen = layer.reason_in_time(audio, visual, mask)
     curves = {}
     for role, own, other in (("audio", heard, seen), ("visual", seen, heard)):
-        gate, message = getattr(layer, role).gated_message(own, other, real)
+        gate, message = getattr(layer, role).gated_message(own, other, mask)
         curves[f"{role} gate"] = gate[0].mean(dim=-1)
         curves[f"share let into {role}"] = (gate * message)[0].norm(dim=-1) / other[0].norm(dim=-1)
     return timeline(f"The last layer's gates in {name}", model, clip, curves, "mean over the width")
@@ -68,10 +63,8 @@ def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
 
 def _similarity(model: Hschg, clip: ClipExample, name: str) -> Figure:
     figure = titled_figure(f"Cosine of sound and picture in {name}", 9, 4.2)
-    stages = {
-        "encoder": (model.stack([clip.audio]), model.stack([clip.visual])),
-        "graph": model.encode([clip])[:2],
-    }
+    batch = as_batch(model, [clip])
+    stages = {"encoder": (batch.streams["audio"], batch.streams["visual"]), "graph": model.encode(batch)}
     for axes, (stage, (audio, visual)) in zip(figure.subplots(1, 2), stages.items(), strict=True):
         figure.colorbar(axes.imshow(cosines_between(audio, visual)[0].cpu().numpy()), ax=axes, shrink=0.8)
         axes.set(title=f"After the {stage}", xlabel="visual segment", ylabel="audio segment")
@@ -93,23 +86,24 @@ def _scatter(axes: Axes, points: Points, places: Tensor, sizes: dict[float, floa
     axes.set(xticks=[], yticks=[])
 
 
-def _class_legend(figure: Figure, groups: Groups) -> None:
+def _class_legend(figure: Figure, groups: ClipsByClass) -> None:
     add_legend(figure, [Circle((0, 0), color=f"C{number}") for number in range(len(groups))], list(groups))
 
 
-def _event_nodes(model: Hschg, groups: Groups) -> tuple[Points, Points, Points]:
+def _event_nodes(model: Hschg, groups: ClipsByClass) -> tuple[Points, Points, Points]:
     """The event segments before the graph and after it, and the video nodes."""
     before, after, videos = {}, {}, {}
     for number, clips in enumerate(groups.values()):
-        in_event = model.stack([is_event(clip) for clip in clips])
-        for (role, marker), nodes in zip(MARKERS.items(), model.graph(clips)[:2], strict=True):
-            before[number, marker, SEGMENT_RADIUS] = model.stack([getattr(c, role) for c in clips])[in_event]
+        batch = as_batch(model, clips)
+        in_event = (batch.labels != batch.background) & batch.mask
+        for (role, marker), nodes in zip(MARKERS.items(), model.graph(batch), strict=True):
+            before[number, marker, SEGMENT_RADIUS] = batch.streams[role][in_event]
             after[number, marker, SEGMENT_RADIUS] = nodes.segments[in_event]
             videos[number, marker, VIDEO_RADIUS] = nodes.video
     return before, after, videos
 
 
-def _features(model: Hschg, groups: Groups) -> Figure:
+def _features(model: Hschg, groups: ClipsByClass) -> Figure:
     figure = titled_figure(
         "Event segments on two principal components; triangles are sound, stars picture", 10, 5.4
     )
@@ -121,13 +115,13 @@ def _features(model: Hschg, groups: Groups) -> Figure:
     return figure
 
 
-def _hierarchy(model: Hschg, groups: Groups) -> Figure:
+def _hierarchy(model: Hschg, groups: ClipsByClass) -> Figure:
     """Each level's distance from the origin is fixed by the loss, so only the directions are learnt."""
     _, segments, videos = _event_nodes(model, groups)
     points = segments | videos
     for number, (clip, *_) in enumerate(groups.values()):
         label = np.asarray(clip.targets)[is_event(clip)][:1]
-        points[number, "o", TEXT_RADIUS] = model.tensor(clip.prompts.visual[label])
+        points[number, "o", TEXT_RADIUS] = as_batch(model, [clip]).prompts["visual"][label]
     directions = normalize(_plane(torch.cat(model.entailment.directions(*points.values()))), dim=-1)
     radii = torch.cat([torch.full((len(vectors), 1), radius) for (*_, radius), vectors in points.items()])
     lifted = model.settings.curvature**0.5 * exponential_map(radii * directions, model.settings.curvature)

@@ -9,21 +9,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from momentgraph.models.common.event_settings import HschgSettings
-from momentgraph.models.common.masks import masked_softmax
+from momentgraph.models.common.functional import masked_softmax, offsets
+from momentgraph.models.hschg.settings import HschgSettings
 
 
-class Nodes(NamedTuple):
+class ModalityNodes(NamedTuple):
     """One modality's nodes."""
 
     segments: Tensor  # (B, T, D)
     video: Tensor  # (B, D)
-
-
-def offsets(real: Tensor) -> Tensor:
-    """j - i, for the edge from segment j into segment i: (T, T)."""
-    steps = torch.arange(real.shape[1], device=real.device)
-    return steps - steps[:, None]
 
 
 def cosines_between(own: Tensor, other: Tensor) -> Tensor:
@@ -32,29 +26,29 @@ def cosines_between(own: Tensor, other: Tensor) -> Tensor:
     return (own @ other.mT) / lengths.clamp(min=1e-12)
 
 
-def temporal_edges(real: Tensor, settings: HschgSettings) -> Tensor:
+def temporal_edges(mask: Tensor, settings: HschgSettings) -> Tensor:
     """The undirected edges of eq. 3, before the threshold: (B, T, T)."""
-    distances = offsets(real).abs()
-    return real[:, None] & (distances > 0) & (distances <= settings.temporal_window)
+    distances = offsets(mask).abs()
+    return mask[:, None] & (distances > 0) & (distances <= settings.temporal_window)
 
 
-def cross_edges(real: Tensor, settings: HschgSettings) -> Tensor:
-    return real[:, None] & (offsets(real).abs() <= settings.alignment_radius)
+def cross_edges(mask: Tensor, settings: HschgSettings) -> Tensor:
+    return mask[:, None] & (offsets(mask).abs() <= settings.alignment_radius)
 
 
-def temporal_message(segments: Tensor, real: Tensor, settings: HschgSettings) -> Tensor:
+def temporal_message(segments: Tensor, mask: Tensor, settings: HschgSettings) -> Tensor:
     """Eq. 3 to 8, averaged over the undirected, forward and backward edges."""
-    cosines, steps = cosines_between(segments, segments), offsets(real)
-    passes = temporal_edges(real, settings) & (cosines >= settings.tau)
+    cosines, steps = cosines_between(segments, segments), offsets(mask)
+    passes = temporal_edges(mask, settings) & (cosines >= settings.tau)
     edge_types = torch.stack([steps != 0, steps < 0, steps > 0])[:, None]  # (3, 1, T, T)
     return masked_softmax(cosines, passes & edge_types).mean(dim=0) @ segments
 
 
-def cross_message(own: Tensor, other: Tensor, real: Tensor, settings: HschgSettings) -> Tensor:
+def cross_message(own: Tensor, other: Tensor, mask: Tensor, settings: HschgSettings) -> Tensor:
     """Eq. 10 and 11."""
     cosines = cosines_between(own, other)
     steps = torch.where(cosines >= settings.tau_2, settings.w_2, settings.w_1) * (cosines >= settings.tau_1)
-    return (masked_softmax(cosines, cross_edges(real, settings)) * steps) @ other
+    return (masked_softmax(cosines, cross_edges(mask, settings)) * steps) @ other
 
 
 class Branch(nn.Module):
@@ -76,30 +70,30 @@ class Branch(nn.Module):
             self.video_norm = nn.LayerNorm(width)
         self.segment_norm = nn.LayerNorm(width)
 
-    def reason_in_time(self, segments: Tensor, real: Tensor) -> Tensor:
+    def reason_in_time(self, segments: Tensor, mask: Tensor) -> Tensor:
         """Multi-directional temporal edges (MDTE), eq. 9."""
         if not self.settings.mdte:
             return segments
-        return self.segment_norm(segments + self.feed(temporal_message(segments, real, self.settings)))
+        return self.segment_norm(segments + self.feed(temporal_message(segments, mask, self.settings)))
 
-    def gated_message(self, own: Tensor, other: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
+    def gated_message(self, own: Tensor, other: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 12's gate and the message that it lets through, both (B, T, D)."""
-        message = cross_message(own, other, real, self.settings)
+        message = cross_message(own, other, mask, self.settings)
         return self.gate(torch.cat([own.to(message.dtype), message], dim=-1)).sigmoid(), message
 
-    def fuse(self, own: Tensor, other: Tensor, real: Tensor) -> Tensor:
+    def fuse(self, own: Tensor, other: Tensor, mask: Tensor) -> Tensor:
         """The dual-threshold gating mechanism (DTGM), eq. 13."""
         if not self.settings.dtgm:
             return own
-        gate, message = self.gated_message(own, other, real)
+        gate, message = self.gated_message(own, other, mask)
         return self.segment_norm(own.add(gate * message, alpha=self.cross_scale))
 
-    def constrain(self, segments: Tensor, video: Tensor, context: Tensor, real: Tensor) -> Nodes:
+    def constrain(self, segments: Tensor, video: Tensor, context: Tensor, mask: Tensor) -> ModalityNodes:
         """Bidirectional semantic constraints (BSC): down by eq. 16 and 17, then up by eq. 18 and 19."""
         segments = self.segment_norm(segments + self.settings.gamma * context[:, None])
-        weights = masked_softmax(self.pooling_score(segments)[..., 0], real)  # (B, T)
+        weights = masked_softmax(self.pooling_score(segments)[..., 0], mask)  # (B, T)
         pooled = (weights[:, None] @ segments)[:, 0]
-        return Nodes(segments, self.video_norm(video + self.pooling(pooled)))
+        return ModalityNodes(segments, self.video_norm(video + self.pooling(pooled)))
 
 
 class GraphLayer(nn.Module):
@@ -108,37 +102,41 @@ class GraphLayer(nn.Module):
         self.settings = settings
         self.audio, self.visual = Branch(width, cross_scale, settings), Branch(width, cross_scale, settings)
 
-    def reason_in_time(self, audio: Nodes, visual: Nodes, real: Tensor) -> tuple[Tensor, Tensor]:
-        return self.audio.reason_in_time(audio.segments, real), self.visual.reason_in_time(
-            visual.segments, real
+    def reason_in_time(
+        self, audio: ModalityNodes, visual: ModalityNodes, mask: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        return self.audio.reason_in_time(audio.segments, mask), self.visual.reason_in_time(
+            visual.segments, mask
         )
 
-    def forward(self, audio: Nodes, visual: Nodes, real: Tensor) -> tuple[Nodes, Nodes]:
-        heard, seen = self.reason_in_time(audio, visual, real)
-        heard, seen = self.audio.fuse(heard, seen, real), self.visual.fuse(seen, heard, real)
+    def forward(
+        self, audio: ModalityNodes, visual: ModalityNodes, mask: Tensor
+    ) -> tuple[ModalityNodes, ModalityNodes]:
+        heard, seen = self.reason_in_time(audio, visual, mask)
+        heard, seen = self.audio.fuse(heard, seen, mask), self.visual.fuse(seen, heard, mask)
         if not self.settings.bsc:
-            return Nodes(heard, audio.video), Nodes(seen, visual.video)
+            return ModalityNodes(heard, audio.video), ModalityNodes(seen, visual.video)
         # Eq. 14 and 15 as printed: the audio matrix appears three times and the visual one once.
         of_audio, of_visual = self.audio.context(torch.stack([audio.video, visual.video]))
         return (
-            self.audio.constrain(heard, audio.video, of_audio + of_visual, real),
-            self.visual.constrain(seen, visual.video, self.visual.context(visual.video) + of_audio, real),
+            self.audio.constrain(heard, audio.video, of_audio + of_visual, mask),
+            self.visual.constrain(seen, visual.video, self.visual.context(visual.video) + of_audio, mask),
         )
 
-    def edge_shares(self, audio: Nodes, visual: Nodes, real: Tensor) -> dict[str, Tensor]:
+    def edge_shares(self, audio: ModalityNodes, visual: ModalityNodes, mask: Tensor) -> dict[str, Tensor]:
         """The share of this layer's edges that pass each threshold."""
         settings, shares = self.settings, {}
 
         def share(cosines: Tensor, edges: Tensor, threshold: float) -> Tensor:
-            edges = edges & real[:, :, None]
+            edges = edges & mask[:, :, None]
             return (edges & (cosines >= threshold)).sum() / edges.sum().clamp(min=1)
 
         if settings.mdte:
             for name, nodes in (("audio", audio), ("visual", visual)):
                 cosines = cosines_between(nodes.segments, nodes.segments)
-                shares[f"{name}_tau"] = share(cosines, temporal_edges(real, settings), settings.tau)
+                shares[f"{name}_tau"] = share(cosines, temporal_edges(mask, settings), settings.tau)
         if settings.dtgm:
-            cosines = cosines_between(*self.reason_in_time(audio, visual, real))
+            cosines = cosines_between(*self.reason_in_time(audio, visual, mask))
             for name, threshold in (("tau_1", settings.tau_1), ("tau_2", settings.tau_2)):
-                shares[f"cross_{name}"] = share(cosines, cross_edges(real, settings), threshold)
+                shares[f"cross_{name}"] = share(cosines, cross_edges(mask, settings), threshold)
         return shares

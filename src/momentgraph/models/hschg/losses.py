@@ -1,4 +1,4 @@
-"""HSCHG's losses (section III-C). Shapes: B clips, T segments, D width, C classes with background."""
+"""HSCHG's entailment losses (section III-C). Shapes: B clips, T segments, D width."""
 
 from functools import partial
 
@@ -6,21 +6,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.models.common.event_settings import HschgSettings
-from momentgraph.models.common.masks import cross_entropies
-from momentgraph.models.hschg.graph import Nodes
+from momentgraph.models.hschg.graph import ModalityNodes
 from momentgraph.models.hschg.lorentz import entailment_cost
+from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.utils.devices import to_device
 
 # Distances from the origin: the more general a concept, the nearer it lies and the wider its cone.
 TEXT_RADIUS, VIDEO_RADIUS, SEGMENT_RADIUS = 0.5, 1.0, 1.5
 MAXIMUM_DRIFT = 0.1
-
-
-def segment_loss(logits: Tensor, targets: Tensor, real: Tensor) -> Tensor:
-    """Eq. 24, over the (B, T) segments that are not padding."""
-    losses = cross_entropies(logits.flatten(0, 1), targets.flatten())
-    return (losses * real.flatten()).sum() / real.sum()
 
 
 def cosine_cost(parent: Tensor, child: Tensor) -> Tensor:
@@ -50,7 +43,7 @@ class Entailment(nn.Module):
         return [part.view_as(group) for part, group in zip(parts, groups, strict=True)]
 
     def forward(
-        self, modalities: list[Nodes], segment_text: Tensor, video_text: Tensor, in_event: Tensor
+        self, modalities: list[ModalityNodes], segment_text: Tensor, video_text: Tensor, in_event: Tensor
     ) -> tuple[Tensor, Tensor]:
         """L_in and L_cr, from (B, T, D) and (B, D) prompts and the (B, T) set T+ of eq. 28.
 

@@ -16,14 +16,14 @@ SHARED_VARIANCE = 10.0  # the prior variance of what all classes' corrections ha
 SPREAD_ROWS = 5000
 
 
-class Curves(NamedTuple):
+class ClassCurves(NamedTuple):
     directions: Tensor  # (B, T, D): the centred segments, as unit vectors
     cosines: Tensor  # (B, T, C, 2): to the prompt and to the learnt vector, in training's deviations
     is_known: Tensor  # (B, C): whether the learnt vector is the class's own mean
 
 
 class ClassVectors(nn.Module):
-    """It has no gradients, so it cannot unlearn what the encoder knows of unseen classes."""
+    """Gives each class's similarity curves. Having no gradients, it cannot unlearn the unseen classes."""
 
     centre: Tensor
     text_centre: Tensor
@@ -42,7 +42,7 @@ class ClassVectors(nn.Module):
     def calibrate(
         self, clips: Iterable[tuple[Tensor, Tensor]], lengths: Sequence[int], prompts: Tensor
     ) -> None:
-        """From each clip's (T, D) rows, (T,) labels and T, and the prompts with background last."""
+        """Fit to each clip's (T, D) rows, (T,) labels and T, and the prompts with background last."""
         sums, counts, sample = torch.zeros_like(prompts), prompts.new_zeros(len(prompts)), []
         stride, passed = sum(len(range(t)[_sampled(t)]) for t in lengths) // SPREAD_ROWS + 1, 0
         for rows, labels in clips:
@@ -88,7 +88,9 @@ class ClassVectors(nn.Module):
         is_seen = (closeness >= SAME_PROMPT)[:, None]
         return torch.where(is_seen, left_out[nearest], unseen), one_hot(nearest, len(known)).float() * is_seen
 
-    def forward(self, rows: Tensor, prompts: Tensor, own: Tensor | None, held_out: Tensor | None) -> Curves:
+    def forward(
+        self, rows: Tensor, prompts: Tensor, own: Tensor | None, held_out: Tensor | None
+    ) -> ClassCurves:
         """In training, (B, T, C) `own` labels leave each clip out of its classes' means, and the (B, C)
         `held_out` classes are treated as unseen. So the curves look as they will on new clips and classes.
         """
@@ -102,7 +104,7 @@ class ClassVectors(nn.Module):
         of_means = directions @ sums.mT / sums.norm(dim=-1).clamp(min=1e-6)[:, None]
         learnt = torch.where(is_known[:, None], of_means, directions @ normalize(guesses, dim=-1).T)
         cosines = torch.stack([directions @ self._centred(prompts).T, learnt], dim=-1)
-        return Curves(directions, cosines / self.spreads, is_known)
+        return ClassCurves(directions, cosines / self.spreads, is_known)
 
 
 def _sampled(length: int) -> slice:

@@ -5,22 +5,19 @@ sound and picture agree holds for unseen classes too. The two streams need not s
 Shapes: B clips, T segments, C classes, H hidden width.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.models.common.decoding import JointDecoder
-from momentgraph.models.common.event_model import EventModel
-from momentgraph.models.common.event_settings import HschgPlusSettings
-from momentgraph.models.common.masks import masked_softmax
-from momentgraph.models.hschg.graph import offsets
-from momentgraph.models.hschg_plus.class_vectors import ClassVectors, Curves
-from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.models.common.functional import masked_softmax, offsets
+from momentgraph.models.events import EventModel
+from momentgraph.models.hschg_plus.class_vectors import ClassCurves, ClassVectors
+from momentgraph.models.hschg_plus.settings import HschgPlusSettings
+from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 from momentgraph.utils.devices import to_device
 from momentgraph.utils.errors import InputError
 
@@ -48,9 +45,9 @@ class CurveGraph(nn.Module):
         nn.init.ones_(self.direct.weight)
         nn.init.constant_(self.direct.bias, -1.5)
 
-    def forward(self, audio: Curves, visual: Curves, real: Tensor) -> Tensor:
-        distances = offsets(real).abs()
-        near = real[:, None] & (distances <= self.radius)  # (B, T, T)
+    def forward(self, audio: ClassCurves, visual: ClassCurves, mask: Tensor) -> Tensor:
+        distances = offsets(mask).abs()
+        near = mask[:, None] & (distances <= self.radius)  # (B, T, T)
         # A ten-second clip lies within the radius, so this is its video node; a long video has local ones.
         video_node = near / near.sum(dim=-1, keepdim=True).clamp(min=1)
         # Segments that sound or look alike share their evidence.
@@ -64,62 +61,59 @@ class CurveGraph(nn.Module):
         )
         is_known = visual.is_known[:, None, :, None].expand(*curves.shape[:3], 1)
         inputs = [curves, *(spread(weights, curves) for weights in (*edges, video_node)), agreement, is_known]
-        hidden = self.first(torch.cat(inputs, dim=-1) / 2).relu() * real[..., None, None]  # (B, T, C, H)
-        around = [spread((offsets(real) == step).float(), hidden) for step in (-1, 1)]
+        hidden = self.first(torch.cat(inputs, dim=-1) / 2).relu() * mask[..., None, None]  # (B, T, C, H)
+        around = [spread((offsets(mask) == step).float(), hidden) for step in (-1, 1)]
         hidden = hidden + self.second(torch.cat([hidden, *around, spread(video_node, hidden)], dim=-1)).relu()
         return (self.direct(agreement) + self.correction(hidden))[..., 0]
 
 
 class HschgPlus(EventModel):
+    Settings = HschgPlusSettings
+
     def __init__(self, settings: HschgPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.settings = settings
         self.audio, self.visual = ClassVectors(widths["audio"]), ClassVectors(widths["visual"])
         self.graph, self.decoder = CurveGraph(settings.width, settings.radius), JointDecoder()
 
-    def calibrate(self, training: Sequence[ClipExample]) -> None:
-        if all(np.all(clip.targets == clip.prompts.background) for clip in training):
+    def calibrate(self, training: ClipLoader) -> None:
+        if all(np.all(clip.targets == clip.prompts.background) for clip in training.examples):
             raise InputError("no training video holds an event; give some rows a label and times")
         self.decoder.calibrate(training)
-        lengths = [len(clip.visual) for clip in training]
+        lengths, prompts = list(map(len, training.examples)), next(iter(training)).prompts
         for role in ROLES:
             clips = (
-                (self.stack([getattr(c, role)])[0], self.tensor(np.asarray(c.targets))) for c in training
+                pair
+                for batch in training
+                for pair in zip(
+                    batch.unpadded(batch.streams[role]), batch.unpadded(batch.labels), strict=True
+                )
             )
-            getattr(self, role).calibrate(clips, lengths, self.tensor(getattr(training[0].prompts, role)))
+            getattr(self, role).calibrate(clips, lengths, prompts[role])
 
     def curves(
-        self, examples: Sequence[ClipExample], own: Tensor | None = None, held_out: Tensor | None = None
-    ) -> tuple[Curves, Curves, Tensor]:
-        """Both modalities' curves, and which of the (B, T) segments are real."""
-        audio, visual = (
-            getattr(self, role)(
-                self.stack([getattr(clip, role) for clip in examples]),
-                self.tensor(getattr(examples[0].prompts, role)[:-1]),
-                own,
-                held_out,
-            )
+        self, batch: ClipBatch, part: slice, own: Tensor | None = None, held_out: Tensor | None = None
+    ) -> list[ClassCurves]:
+        """Each modality's curves over a `part` of the segments."""
+        return [
+            getattr(self, role)(batch.streams[role][:, part], batch.prompts[role][:-1], own, held_out)
             for role in ROLES
-        )
-        return audio, visual, self.real(examples)
+        ]
 
-    def evidence(self, examples: Sequence[ClipExample]) -> Tensor:
+    def evidence(self, batch: ClipBatch) -> Tensor:
         """Each class's log odds against background: (B, T, C)."""
         reach, parts = 2 * self.settings.radius, []
-        if (longest := max(len(clip.visual) for clip in examples)) > STRETCH:  # or each stretch may read all
-            examples = [replace(c, audio=np.asarray(c.audio), visual=np.asarray(c.visual)) for c in examples]
-        for start in range(0, longest, STRETCH):
-            first = max(start - reach, 0)
-            pieces = [clip.piece(first, start + STRETCH + reach) for clip in examples]
-            parts.append(self.graph(*self.curves(pieces))[:, start - first :][:, :STRETCH])
+        for start in range(0, batch.mask.shape[1], STRETCH):
+            part = slice(max(start - reach, 0), start + STRETCH + reach)
+            evidence = self.graph(*self.curves(batch, part), batch.mask[:, part])
+            parts.append(evidence[:, start - part.start :][:, :STRETCH])
         return torch.cat(parts, dim=1)
 
-    def losses(self, examples: Sequence[ClipExample]) -> dict[str, Tensor]:
-        targets, classes = self.targets(examples), examples[0].prompts.background
-        own = functional.one_hot(targets, classes + 1)[..., :-1] * self.real(examples)[..., None]
-        held_out = to_device(torch.rand(len(examples), classes) < self.settings.held_out_share, own.device)
-        audio, visual, real = self.curves(examples, own.float(), held_out)
-        return {"labels": self.decoder.loss(self.graph(audio, visual, real), targets, real)}
+    def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
+        mask, classes = batch.mask, batch.background
+        own = functional.one_hot(batch.labels, classes + 1)[..., :-1] * mask[..., None]
+        held_out = to_device(torch.rand(len(mask), classes) < self.settings.held_out_share, own.device)
+        evidence = self.graph(*self.curves(batch, slice(None), own.float(), held_out), mask)
+        return {"labels": self.decoder.loss(evidence, batch.labels, mask)}
 
-    def answer(self, examples: Sequence[ClipExample]) -> list[NDArray]:
-        return self.decoder.decode(self.evidence(examples), self.real(examples))
+    def answer(self, batch: ClipBatch) -> Tensor:
+        return self.decoder.decode(self.evidence(batch), batch.mask)

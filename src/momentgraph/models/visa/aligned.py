@@ -41,15 +41,15 @@ def pass_through(layer: nn.Module) -> None:
         case VisualContext():
             _keep_first_block(layer.merge)
         case CrossGraphConvolution():
-            _identity(layer.ask, layer.offer)
+            _identity(layer.to_query, layer.to_key)
             _fade(layer.gate)
             layer.gate.bias.fill_(CLOSED_GATE)
         case Correspondence():
             _identity(layer.prior_video, layer.prior_words)
         case Likelihood():
             _keep_first_block(layer.joint)
-            _identity(layer.ask, layer.offer)
-            layer.ask.weight.mul_(ATTENTION_GAIN)
+            _identity(layer.to_query, layer.to_key)
+            layer.to_query.weight.mul_(ATTENTION_GAIN)
             _fade(layer.regress[-1])
 
 

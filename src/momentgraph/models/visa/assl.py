@@ -7,19 +7,17 @@ which parts are the paper's. Shapes: B queries, T segments, S slots, Nm video no
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from momentgraph.extractors.settings import LABEL_ROLES
-from momentgraph.models.common.averaging import follow
-from momentgraph.models.common.graphs import Videos
-from momentgraph.models.common.grounding_settings import VisaAsslSettings
-from momentgraph.models.common.masks import cross_entropies
-from momentgraph.models.visa.layers import Nodes, join
+from momentgraph.models.common.functional import cross_entropies, update_average
+from momentgraph.models.common.graphs import join
 from momentgraph.models.visa.losses import adaptation_loss, soft_margin, structure_divergence
 from momentgraph.models.visa.model import Encoded, Levels, Visa
-from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.models.visa.settings import VisaAsslSettings
+from momentgraph.tasks.grounding.batches import Nodes, QueryBatch, QueryLoader
+from momentgraph.utils.devices import to_device
 
 VIDEO_SIDE = {
     "clip_scaling",
@@ -40,11 +38,11 @@ class Adaptation(nn.Module):
         nn.init.zeros_(self.out.weight)
 
     def forward(self, levels: Levels) -> Levels:
-        return [Nodes(states + self.out(self.hidden(states).relu()), real) for states, real in levels]
+        return [Nodes(states + self.out(self.hidden(states).relu()), filled) for states, filled in levels]
 
 
 class VisaAssl(Visa):
-    settings: VisaAsslSettings
+    Settings = VisaAsslSettings
 
     def __init__(self, settings: VisaAsslSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
@@ -63,7 +61,7 @@ class VisaAssl(Visa):
             delattr(copy, name)
         return copy.eval()
 
-    def calibrate(self, training: Sequence[QueryExample]) -> None:
+    def calibrate(self, training: QueryLoader) -> None:
         super().calibrate(training)
         if self.target:  # it starts as a copy, of the fitted scaling too
             own = self.state_dict()
@@ -77,79 +75,83 @@ class VisaAssl(Visa):
 
     def after_step(self) -> None:
         if self.target:
-            follow(self.target, self, self.settings.target_decay)
+            update_average(self.target, self, self.settings.target_decay)
 
-    def encode(self, videos: Videos, sentences: tuple[Nodes, Nodes]) -> Encoded:
-        encoded = super().encode(videos, sentences)
+    def encode(self, batch: QueryBatch) -> Encoded:
+        encoded = super().encode(batch)
         if not self.settings.adaptation_weight:
             return encoded
         return encoded._replace(
             video=self.adapt_video(encoded.video), words=self.adapt_language(encoded.words)
         )
 
-    def losses(self, examples: Sequence[QueryExample]) -> dict[str, Tensor]:
-        settings, videos = self.settings, self.videos(examples)
-        encoded = self.encode(videos, self.sentences(examples))
-        terms, posterior = self.elbo(examples, self.cross(encoded))
+    def losses(self, batch: QueryBatch) -> dict[str, Tensor]:
+        settings, encoded = self.settings, self.encode(batch)
+        terms, posterior = self.elbo(batch, self.cross(encoded))
         if settings.adaptation_weight:
             # Detached, or the model could shrink its own margin by flattening z.
             terms["adaptation"] = settings.adaptation_weight * self._adaptation(
-                examples, encoded, posterior.detach()
+                batch, encoded, posterior.detach()
             )
         if settings.masked_weight or settings.consistency_weight:
-            terms |= self.masked_losses(videos, self.draw_mask(videos))
+            terms |= self.masked_losses(batch, self.draw_mask(batch))
         return terms
 
-    def _adaptation(self, examples: Sequence[QueryExample], encoded: Encoded, posterior: Tensor) -> Tensor:
+    def _adaptation(self, batch: QueryBatch, encoded: Encoded, posterior: Tensor) -> Tensor:
         video, settings = join(*encoded.video), self.settings
         if settings.soft_margin:
-            margins = soft_margin(posterior, video.real, settings.margin, settings.margin_curve)
+            margins = soft_margin(posterior, video.mask, settings.margin, settings.margin_curve)
         else:
-            margins = posterior.new_full((len(examples),), settings.margin)
-        mismatched = [
-            [one.footage is not other.footage and one.parse.words != other.parse.words for other in examples]
-            for one in examples
-        ]
-        return adaptation_loss(video, join(*encoded.words), margins, self.tensor(np.array(mismatched)))
+            margins = posterior.new_full((len(posterior),), settings.margin)
+        queries = list(zip(batch.video_ids, (parse.words for parse in batch.parses), strict=True))
+        mismatched = torch.tensor(
+            [[one[0] != other[0] and one[1] != other[1] for other in queries] for one in queries]
+        )
+        return adaptation_loss(video, join(*encoded.words), margins, to_device(mismatched, margins.device))
 
-    def draw_mask(self, videos: Videos) -> list[Tensor]:
+    def draw_mask(self, batch: QueryBatch) -> list[Tensor]:
         """For actions and for objects, (B, T, S): `mask_rate` of each video's nodes, and at least one."""
-        levels = [videos.actions.real, videos.objects.real]
-        real = torch.cat(levels, dim=2)
-        ranks = (torch.rand(real.shape, device=real.device) + ~real).flatten(1).argsort(dim=1).argsort(dim=1)
-        counts = (self.settings.mask_rate * real.flatten(1).sum(dim=1, keepdim=True)).round().clamp(min=1)
+        levels = [batch.labels[role].mask for role in LABEL_ROLES]
+        filled = torch.cat(levels, dim=2)
+        ranks = (
+            (torch.rand(filled.shape, device=filled.device) + ~filled)
+            .flatten(1)
+            .argsort(dim=1)
+            .argsort(dim=1)
+        )
+        counts = (self.settings.mask_rate * filled.flatten(1).sum(dim=1, keepdim=True)).round().clamp(min=1)
         return list(
-            ((ranks < counts).view_as(real) & real).split([level.shape[2] for level in levels], dim=2)
+            ((ranks < counts).view_as(filled) & filled).split([level.shape[2] for level in levels], dim=2)
         )
 
-    def masked_losses(self, videos: Videos, mask: Sequence[Tensor]) -> dict[str, Tensor]:
+    def masked_losses(self, batch: QueryBatch, mask: Sequence[Tensor]) -> dict[str, Tensor]:
         """L_MSM and L_SC, from a pass of their own, so that grounding always trains on the whole graph."""
-        blank = self.video_encoder.embed(self.mask_vector)
+        blank, whitened = self.video_encoder.embed(self.mask_vector), self.labels(batch)
         labels = [
-            Nodes(torch.where(hidden[..., None], blank, level.states), level.real)
-            for level, hidden in zip(self.embed_labels(videos), mask, strict=True)
+            Nodes(torch.where(hidden[..., None], blank, level.states), level.mask)
+            for level, hidden in zip(self.embed_labels(whitened), mask, strict=True)
         ]
-        online, terms = self.video_levels(labels, self.embed_clips(videos)), {}
+        online, terms = self.video_levels(labels, self.embed_clips(batch)), {}
         if self.settings.masked_weight:
-            terms["masked_labels"] = self.settings.masked_weight * self._naming(online[1:], videos, mask)
+            terms["masked_labels"] = self.settings.masked_weight * self._naming(online[1:], batch, mask)
         if self.target:
             clean = self.target.video_levels(
-                self.target.embed_labels(videos), self.target.embed_clips(videos)
+                self.target.embed_labels(whitened), self.target.embed_clips(batch)
             )
             masked = torch.cat(
-                [torch.zeros_like(online[0].real), *(level.flatten(1) for level in mask)], dim=1
+                [torch.zeros_like(online[0].mask), *(level.flatten(1) for level in mask)], dim=1
             )
             terms["consistency"] = self.settings.consistency_weight * structure_divergence(
                 join(*online), join(*clean).states, masked, self.settings.temperature
             )
         return terms
 
-    def _naming(self, levels: Levels, videos: Videos, mask: Sequence[Tensor]) -> Tensor:
+    def _naming(self, levels: Levels, batch: QueryBatch, mask: Sequence[Tensor]) -> Tensor:
         """L_MSM: the cross-entropy of the detectors' classes, averaged over the masked nodes."""
         entropies = [
             cross_entropies(head(level.states[hidden.flatten(1)]), labels.classes[labels.rows[hidden]])
             for head, level, labels, hidden in zip(
-                self.label_heads, levels, (videos.actions, videos.objects), mask, strict=True
+                self.label_heads, levels, map(batch.labels.__getitem__, LABEL_ROLES), mask, strict=True
             )
         ]
         nodes = torch.cat(entropies)

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.models.common.masks import masked_mean, masked_softmax
-from momentgraph.models.visa.layers import Nodes, bilinear_scores, dot_scores, log_rows
+from momentgraph.models.common.functional import masked_log_softmax, masked_mean, masked_softmax
+from momentgraph.models.visa.layers import bilinear_scores, dot_scores
+from momentgraph.tasks.grounding.batches import Nodes
 
 
 class CrossGraphConvolution(nn.Module):
@@ -16,14 +17,14 @@ class CrossGraphConvolution(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.ask, self.offer = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.to_query, self.to_key = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
         self.gate = nn.Linear(width, width)
 
     def forward(self, own: Nodes, other: Nodes) -> Nodes:
-        scores = bilinear_scores(self.ask, own.states, self.offer, other.states)
-        gathered = masked_softmax(scores, other.real[:, None]) @ other.states
-        gate = self.gate(own.states).sigmoid() * other.real.any(dim=1)[:, None, None]
-        return Nodes(own.states.lerp(gathered.type_as(own.states), gate.type_as(own.states)), own.real)
+        scores = bilinear_scores(self.to_query, own.states, self.to_key, other.states)
+        gathered = masked_softmax(scores, other.mask[:, None]) @ other.states
+        gate = self.gate(own.states).sigmoid() * other.mask.any(dim=1)[:, None, None]
+        return Nodes(own.states.lerp(gathered.type_as(own.states), gate.type_as(own.states)), own.mask)
 
 
 class Correspondence(nn.Module):
@@ -38,14 +39,14 @@ class Correspondence(nn.Module):
     def prior(self, video: Nodes, words: Nodes) -> Tensor:
         """p(z | M, H)."""
         scores = bilinear_scores(self.prior_video, video.states, self.prior_words, words.states)
-        return log_rows(scores, words.real[:, None])
+        return masked_log_softmax(scores, words.mask[:, None])
 
     def posterior(self, video: Nodes, words: Nodes, in_moment: Tensor) -> Tensor:
         """q(z | M, H, Y), where the (B, Nm) mask marks the action and object nodes inside Y."""
         moment = self.posterior_moment(masked_mean(video.states, in_moment))
         # (m* . m_i)^T (W h_j) = m_i^T (m* . W h_j), and the sentence has fewer nodes.
         scores = dot_scores(video.states, moment[:, None] * self.posterior_words(words.states))
-        return log_rows(scores, words.real[:, None])
+        return masked_log_softmax(scores, words.mask[:, None])
 
 
 class Likelihood(nn.Module):
@@ -56,7 +57,7 @@ class Likelihood(nn.Module):
         self.uses_spread = uses_spread
         self.joint = nn.Linear(2 * width, width)
         self.read, self.norm = nn.MultiheadAttention(width, heads, batch_first=True), nn.LayerNorm(width)
-        self.ask, self.offer = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.to_query, self.to_key = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
         self.dropout = nn.Dropout(dropout)
         self.regress = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
 
@@ -66,9 +67,9 @@ class Likelihood(nn.Module):
         """(B, 2) start and end. They and the segments' (B, T, 2) times are shares of the duration."""
         read = self._read_joint_graph(segments.states, video, words, alignment)
         informed = self.norm(segments.states + self.dropout(read))  # (B, T, d)
-        sentence = masked_mean(words.states, words.real)[:, None]
+        sentence = masked_mean(words.states, words.mask)[:, None]
         weights = masked_softmax(
-            bilinear_scores(self.ask, sentence, self.offer, informed), segments.real[:, None]
+            bilinear_scores(self.to_query, sentence, self.to_key, informed), segments.mask[:, None]
         )
         # The MLP corrects the attended segments' own times. Without that path the attention gets no useful
         # gradient until the MLP reads time, nor the MLP until the attention works, and neither starts.
@@ -92,7 +93,7 @@ class Likelihood(nn.Module):
                 *projected.chunk(2, dim=-1),
             )
         )
-        heads = functional.scaled_dot_product_attention(queries, keys, values, video.real[:, None, None])
+        heads = functional.scaled_dot_product_attention(queries, keys, values, video.mask[:, None, None])
         return self.read.out_proj(heads.transpose(1, 2).flatten(2))
 
 

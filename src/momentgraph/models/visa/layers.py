@@ -4,35 +4,23 @@ Shapes: B queries, G groups, S slots in a group, N nodes, K clips in a segment, 
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from momentgraph.models.common.masks import masked_softmax
+from momentgraph.models.common.functional import masked_softmax
+from momentgraph.tasks.grounding.batches import Nodes
 
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 MOST_KEPT_STATES = 2**22  # numbers in one level of a batch; ActivityNet's sizes are above it, Charades' below
 
 
-class Nodes(NamedTuple):
-    states: Tensor  # (..., N, d)
-    real: Tensor  # (..., N), false on padding
-
-    def flat(self) -> "Nodes":
-        """(B, G, S, d) to (B, G * S, d)."""
-        return Nodes(self.states.flatten(1, 2), self.real.flatten(1, 2))
-
-
-def join(*levels: Nodes) -> Nodes:
-    return Nodes(torch.cat([n.states for n in levels], dim=-2), torch.cat([n.real for n in levels], dim=-1))
-
-
-def _frugally(layer: Callable[..., Result], nodes: Nodes, *others: object) -> Result:
-    """On large graphs, compute a layer again for its gradients rather than keep all that it made."""
+def _checkpointed(layer: Callable[..., Output], nodes: Nodes, *others: object) -> Output:
+    """Call a layer, with activation checkpointing on large graphs."""
     if nodes.states.requires_grad and nodes.states.numel() > MOST_KEPT_STATES:
-        result: Result = checkpoint(layer, nodes, *others, use_reentrant=False)
+        result: Output = checkpoint(layer, nodes, *others, use_reentrant=False)
         return result
     return layer(nodes, *others)
 
@@ -44,16 +32,11 @@ def dot_scores(queries: Tensor, keys: Tensor) -> Tensor:
     return queries * scale @ keys.mT
 
 
-def bilinear_scores(ask: nn.Linear, queries: Tensor, offer: nn.Linear, keys: Tensor) -> Tensor:
+def bilinear_scores(to_query: nn.Linear, queries: Tensor, to_key: nn.Linear, keys: Tensor) -> Tensor:
     """(W_1 q)^T (W_2 k), with both matrices applied to whichever side has fewer nodes."""
     if queries.shape[-2] <= keys.shape[-2]:
-        return dot_scores(ask(queries) @ offer.weight, keys)
-    return dot_scores(queries, offer(keys) @ ask.weight)
-
-
-def log_rows(scores: Tensor, allowed: Tensor) -> Tensor:
-    # A finite floor, so that a padded column gives 0 * 0 in a divergence and not 0 * inf.
-    return torch.where(allowed, scores.float(), -1e9).log_softmax(dim=-1)
+        return dot_scores(to_query(queries) @ to_key.weight, keys)
+    return dot_scores(queries, to_key(keys) @ to_query.weight)
 
 
 class Relation(nn.Module):
@@ -66,7 +49,7 @@ class Relation(nn.Module):
     def forward(self, nodes: Nodes, edges: Tensor) -> Tensor:
         """Messages along the (N, N) edges. A node without neighbours gets zero."""
         keys = self.compare(nodes.states)
-        return masked_softmax(dot_scores(keys, keys), edges & nodes.real[..., None, :]) @ self.send(
+        return masked_softmax(dot_scores(keys, keys), edges & nodes.mask[..., None, :]) @ self.send(
             nodes.states
         )
 
@@ -74,8 +57,8 @@ class Relation(nn.Module):
         """Both sides' messages where every edge joins the two. The matrices multiply only the first side."""
         scores = dot_scores(few.states @ (self.compare.weight.T @ self.compare.weight), many.states)
         return (
-            self.send(masked_softmax(scores, many.real[..., None, :]) @ many.states),
-            masked_softmax(scores.mT, few.real[..., None, :]) @ self.send(few.states),
+            self.send(masked_softmax(scores, many.mask[..., None, :]) @ many.states),
+            masked_softmax(scores.mT, few.mask[..., None, :]) @ self.send(few.states),
         )
 
 
@@ -96,11 +79,11 @@ class RelationalConvolution(nn.Module):
         )
 
     def update(self, nodes: Nodes, messages: Tensor) -> Nodes:
-        return Nodes(self.norm(nodes.states + self.dropout(messages)), nodes.real)
+        return Nodes(self.norm(nodes.states + self.dropout(messages)), nodes.mask)
 
 
 def _others(nodes: Nodes) -> Tensor:
-    return ~torch.eye(nodes.real.shape[-1], dtype=torch.bool, device=nodes.real.device)
+    return ~torch.eye(nodes.mask.shape[-1], dtype=torch.bool, device=nodes.mask.device)
 
 
 class VisualContext(nn.Module):
@@ -116,12 +99,12 @@ class VisualContext(nn.Module):
     def forward(self, levels: Sequence[Nodes], clips: Tensor) -> list[Nodes]:
         """Each level is (B, G, S, d), and the clips are (B, G, K, d)."""
         from_clips = self.gate_clip(clips) + self.gate_segment(clips.mean(dim=2, keepdim=True))
-        return [_frugally(self._inform, nodes, clips, from_clips) for nodes in levels]
+        return [_checkpointed(self._inform, nodes, clips, from_clips) for nodes in levels]
 
     def _inform(self, nodes: Nodes, clips: Tensor, from_clips: Tensor) -> Nodes:
         gates = (self.gate_node(nodes.states)[:, :, :, None] + from_clips[:, :, None]).sigmoid()
         context = (gates * clips[:, :, None]).amax(dim=3)  # (B, G, S, K, d) -> (B, G, S, d)
-        return Nodes(self.norm(self.merge(torch.cat([nodes.states, context], dim=-1))), nodes.real)
+        return Nodes(self.norm(self.merge(torch.cat([nodes.states, context], dim=-1))), nodes.mask)
 
 
 class EventPooling(nn.Module):
@@ -130,17 +113,17 @@ class EventPooling(nn.Module):
     def __init__(self, width: int, count: int, heads: int) -> None:
         super().__init__()
         self.queries = nn.Parameter(torch.randn(count, width))
-        self.ask, self.offer = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.to_query, self.to_key = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
         self.among_events, self.norm = (
             nn.MultiheadAttention(width, heads, batch_first=True),
             nn.LayerNorm(width),
         )
 
     def forward(self, nodes: Nodes) -> Nodes:
-        scores = bilinear_scores(self.ask, self.queries, self.offer, nodes.states)
-        events = masked_softmax(scores, nodes.real[:, None]) @ nodes.states  # (B, count, d)
+        scores = bilinear_scores(self.to_query, self.queries, self.to_key, nodes.states)
+        events = masked_softmax(scores, nodes.mask[:, None]) @ nodes.states  # (B, count, d)
         events = self.norm(events + self.among_events(events, events, events)[0])
-        return Nodes(events, nodes.real.new_ones(events.shape[:2]))
+        return Nodes(events, nodes.mask.new_ones(events.shape[:2]))
 
 
 class GraphEncoder(nn.Module):
@@ -153,9 +136,9 @@ class GraphEncoder(nn.Module):
 
     def forward(self, actions: Nodes, objects: Nodes) -> tuple[Nodes, Nodes]:
         for layer in self.layers:
-            actions, objects = _frugally(layer, actions, objects)
+            actions, objects = _checkpointed(layer, actions, objects)
         return actions, objects
 
     def read(self, vectors: Sequence[Nodes]) -> list[Nodes]:
         """Both steps, from each level's (B, G, S, word width) vectors to its (B, G * S, d) states."""
-        return [level.flat() for level in self(*(Nodes(self.embed(words), real) for words, real in vectors))]
+        return [level.flat() for level in self(*(Nodes(self.embed(words), mask) for words, mask in vectors))]

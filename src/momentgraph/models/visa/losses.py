@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from momentgraph.models.common.masks import masked_mean
-from momentgraph.models.visa.layers import Nodes, dot_scores, log_rows
+from momentgraph.models.common.functional import masked_log_softmax, masked_mean
+from momentgraph.models.visa.layers import dot_scores
+from momentgraph.tasks.grounding.batches import Nodes
 
 
 def regression_loss(predicted: Tensor, true: Tensor, beta: float) -> Tensor:
@@ -16,9 +17,9 @@ def regression_loss(predicted: Tensor, true: Tensor, beta: float) -> Tensor:
     return functional.smooth_l1_loss(predicted, true, beta=beta, reduction="none").sum(dim=1).mean()
 
 
-def alignment_divergence(log_posterior: Tensor, log_prior: Tensor, real_rows: Tensor) -> Tensor:
-    """KL(q || p) of each row of two (B, Nm, Nh) alignments, averaged over the real video nodes."""
-    return masked_mean(_row_divergence(log_posterior, log_prior), real_rows).mean()
+def alignment_divergence(log_posterior: Tensor, log_prior: Tensor, row_mask: Tensor) -> Tensor:
+    """KL(q || p) of each row of two (B, Nm, Nh) alignments, averaged over the video nodes."""
+    return masked_mean(_row_divergence(log_posterior, log_prior), row_mask).mean()
 
 
 def _row_divergence(log_first: Tensor, log_second: Tensor) -> Tensor:
@@ -33,18 +34,20 @@ def structure_divergence(online: Nodes, target: Tensor, masked: Tensor, temperat
     """
     # Only the masked rows are computed: (B, M, Nm) and not (B, Nm, Nm).
     counted, rows = masked.float().topk(max(int(masked.sum(dim=1).max()), 1), dim=1)
-    others = online.real[:, None] & (rows[..., None] != torch.arange(masked.shape[1], device=rows.device))
+    others = online.mask[:, None] & (rows[..., None] != torch.arange(masked.shape[1], device=rows.device))
 
     def log_relations(states: Tensor, scale: float) -> Tensor:
-        return log_rows(dot_scores(states.take_along_dim(rows[..., None], dim=1), states) / scale, others)
+        return masked_log_softmax(
+            dot_scores(states.take_along_dim(rows[..., None], dim=1), states) / scale, others
+        )
 
     divergences = _row_divergence(log_relations(target, temperature), log_relations(online.states, 1))
     return (divergences * counted).sum() / counted.sum().clamp(min=1)
 
 
-def soft_margin(alignment: Tensor, real_rows: Tensor, margin: float, curve: float) -> Tensor:
+def soft_margin(alignment: Tensor, row_mask: Tensor, margin: float, curve: float) -> Tensor:
     """(B,) eta* = eta (u^z - 1) / (u - 1), where z is the mean over video nodes of their best alignment."""
-    overlap = masked_mean(alignment.amax(dim=-1), real_rows)
+    overlap = masked_mean(alignment.amax(dim=-1), row_mask)
     return margin * (curve**overlap - 1) / (curve - 1)
 
 

@@ -9,18 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from momentgraph.models.common.graphs import GraphModel, Videos
-from momentgraph.models.common.grounding_model import only_span
-from momentgraph.models.common.grounding_settings import VisaSettings
+from momentgraph.models.common.graphs import GraphModel, join
 from momentgraph.models.common.scaling import Centring
+from momentgraph.models.grounding import single_spans
 from momentgraph.models.visa.aligned import pass_through, share_one_space
 from momentgraph.models.visa.correspondence import Correspondence, CrossGraphConvolution, Likelihood
-from momentgraph.models.visa.layers import EventPooling, GraphEncoder, Nodes, VisualContext, join
+from momentgraph.models.visa.layers import EventPooling, GraphEncoder, VisualContext
 from momentgraph.models.visa.losses import alignment_divergence, regression_loss
-from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.models.visa.settings import VisaSettings
+from momentgraph.tasks.grounding.batches import Labels, Nodes, QueryBatch, QueryLoader
+from momentgraph.utils.devices import to_device
 
 TIME_FREQUENCIES = 6
 
@@ -46,9 +46,9 @@ class Graphs(NamedTuple):
 
 
 class Visa(GraphModel):
-    """It regresses one interval and has no confidence, so every answer is one span with a score of 1."""
+    """Regresses one interval. It has no confidence, so every answer is one span with a score of 1."""
 
-    settings: VisaSettings
+    Settings = VisaSettings
 
     def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
@@ -67,34 +67,31 @@ class Visa(GraphModel):
         self.correspondence = Correspondence(width)
         self.likelihood = Likelihood(width, settings.heads, settings.dropout, settings.span_from == "spread")
 
-    def calibrate(self, training: Sequence[QueryExample]) -> None:
+    def calibrate(self, training: QueryLoader) -> None:
         super().calibrate(training)
-        videos = dict.fromkeys(query.footage for query in training)
-        self.clip_scaling.fit(footage.stream("visual").values for footage in videos)
+        self.clip_scaling.fit(training.stream_rows("visual"))
         if self.settings.aligned_start:
             words = self.video_encoder.embed[0], self.language_encoder.embed[0]
             share_one_space(self.word_scaling.matrix, words, self.clip_embedding[1], self.time_embedding)
             self.apply(pass_through)
 
-    def encode(self, videos: Videos, sentences: tuple[Nodes, Nodes]) -> Encoded:
-        clips = self.embed_clips(videos)
-        video = self.video_levels(self.embed_labels(videos), clips)
-        actions, objects = self.language_encoder.read(sentences)
+    def encode(self, batch: QueryBatch) -> Encoded:
+        clips = self.embed_clips(batch)
+        video = self.video_levels(self.embed_labels(self.labels(batch)), clips)
+        actions, objects = self.language_encoder.read(self.phrases(batch))
         language = [self.language_events(join(actions, objects)), actions, objects]
-        return Encoded(Nodes(clips.mean(dim=2), videos.real), videos.times, video, language)
+        return Encoded(Nodes(clips.mean(dim=2), batch.mask), batch.shares, video, language)
 
-    def embed_clips(self, videos: Videos) -> Tensor:
+    def embed_clips(self, batch: QueryBatch) -> Tensor:
         """(B, T, K, d), with a code of their time: nothing else in the model knows the segments' order."""
-        frequencies = torch.arange(1, TIME_FREQUENCIES + 1, device=videos.times.device)
-        phases = torch.pi * videos.times.mean(dim=-1, keepdim=True) * frequencies
+        frequencies = torch.arange(1, TIME_FREQUENCIES + 1, device=batch.shares.device)
+        phases = torch.pi * batch.shares.mean(dim=-1, keepdim=True) * frequencies
         code = self.time_embedding(torch.cat([phases.sin(), phases.cos()], dim=-1))
-        return self.clip_embedding(self.clip_scaling(videos.clips)) + code[:, :, None]
+        return self.clip_embedding(self.clip_scaling(batch.clips["visual"])) + code[:, :, None]
 
-    def embed_labels(self, videos: Videos) -> list[Nodes]:
+    def embed_labels(self, labels: Sequence[Labels]) -> list[Nodes]:
         """The actions and the objects, each (B, T, S, d)."""
-        return [
-            level.nodes(self.video_encoder.embed(level.vectors)) for level in (videos.actions, videos.objects)
-        ]
+        return [level.nodes(self.video_encoder.embed(level.vectors)) for level in labels]
 
     def video_levels(self, labels: Sequence[Nodes], clips: Tensor) -> Levels:
         actions, objects = (level.flat() for level in self.visual_context(self.video_encoder(*labels), clips))
@@ -109,18 +106,15 @@ class Visa(GraphModel):
             join(*(self.into_language(said, seen) for seen, said in pairs)),
         )
 
-    def losses(self, examples: Sequence[QueryExample]) -> dict[str, Tensor]:
-        return self.elbo(examples, self.cross(self.encode(self.videos(examples), self.sentences(examples))))[
-            0
-        ]
+    def losses(self, batch: QueryBatch) -> dict[str, Tensor]:
+        return self.elbo(batch, self.cross(self.encode(batch)))[0]
 
-    def elbo(self, examples: Sequence[QueryExample], graphs: Graphs) -> tuple[dict[str, Tensor], Tensor]:
+    def elbo(self, batch: QueryBatch, graphs: Graphs) -> tuple[dict[str, Tensor], Tensor]:
         """The negative ELBO's terms, and the posterior z. Of several right spans, one is drawn each time."""
-        drawn = [
-            np.divide(q.spans[int(torch.randint(len(q.spans), ()))], q.footage.duration_seconds)
-            for q in examples
-        ]
-        true = self.tensor(np.array(drawn, np.float32))
+        drawn = np.array([own[int(torch.randint(len(own), ()))] for own in batch.true_spans()])
+        true = to_device(
+            (torch.from_numpy(drawn) / batch.host.durations[:, None]).float(), graphs.times.device
+        )
         prior = self.correspondence.prior(graphs.video, graphs.words)
         posterior = self.correspondence.posterior(
             graphs.video, graphs.words, self._nodes_inside(true, graphs)
@@ -130,7 +124,7 @@ class Visa(GraphModel):
             "regression": regression_loss(
                 self.likelihood(*graphs, alignment), true, self.settings.smooth_l1_beta
             ),
-            "divergence": self.settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.real),
+            "divergence": self.settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.mask),
         }
         return terms, alignment
 
@@ -141,21 +135,20 @@ class Visa(GraphModel):
         events = inside.new_zeros(len(inside), self.settings.event_nodes)
         return (
             torch.cat([events, *(inside.repeat_interleave(n, dim=1) for n in counts)], dim=1)
-            & graphs.video.real
+            & graphs.video.mask
         )
 
-    def _infer(self, examples: Sequence[QueryExample]) -> tuple[Graphs, Tensor]:
+    def _infer(self, batch: QueryBatch) -> tuple[Graphs, Tensor]:
         """The graphs and the prior z, which never sees a span."""
-        graphs = self.cross(self.encode(self.videos(examples), self.sentences(examples)))
+        graphs = self.cross(self.encode(batch))
         return graphs, self.correspondence.prior(graphs.video, graphs.words).exp()
 
-    def answer(self, examples: Sequence[QueryExample]) -> list[NDArray]:
-        graphs, prior = self._infer(examples)
-        shares = self.likelihood(*graphs, prior).cpu().double().numpy()
-        return [only_span(span, query) for span, query in zip(shares, examples, strict=True)]
+    def answer(self, batch: QueryBatch) -> Tensor:
+        graphs, prior = self._infer(batch)
+        return single_spans(self.likelihood(*graphs, prior), batch)
 
-    def alignment(self, examples: Sequence[QueryExample]) -> Tensor:
-        graphs, prior = self._infer(examples)
+    def alignment(self, batch: QueryBatch) -> Tensor:
+        graphs, prior = self._infer(batch)
         events, segments = self.settings.event_nodes, graphs.times.shape[1]
         sizes = [segments * self.settings.actions_per_segment, segments * self.settings.objects_per_segment]
         levels = prior[:, events:, events:].split(sizes, dim=1)

@@ -8,15 +8,16 @@ Shapes: B queries, T segments, S slots in a segment, U distinct labels, G predic
 one (its predicate, then its arguments), d width.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.models.common.graphs import Labels, Videos
-from momentgraph.models.common.masks import masked_mean, masked_softmax
-from momentgraph.models.visa.layers import Nodes, join
+from momentgraph.models.common.functional import masked_mean, masked_softmax
+from momentgraph.models.common.graphs import join
+from momentgraph.tasks.grounding.batches import Labels, Nodes
 
 MATCH_CURVES = 4
 WIDTH = 8
@@ -26,14 +27,14 @@ SHARPNESS = 5.0  # from cosines to logits
 class Match(NamedTuple):
     curves: Tensor  # (B, T, MATCH_CURVES)
     affinity: Tensor  # (B, T, S, G, P) logits
-    real: Tensor  # (B, G, P)
+    mask: Tensor  # (B, G, P)
 
     def alignment(self) -> Tensor:
         """(B, T, S, Nh): each video node's distribution over the predicates, then the arguments."""
-        affinity, real = (
-            torch.cat([x[..., 0], x[..., 1:].flatten(-2)], dim=-1) for x in (self.affinity, self.real)
+        affinity, mask = (
+            torch.cat([x[..., 0], x[..., 1:].flatten(-2)], dim=-1) for x in (self.affinity, self.mask)
         )
-        return masked_softmax(affinity, real[:, None, None])
+        return masked_softmax(affinity, mask[:, None, None])
 
 
 class GraphMatching(nn.Module):
@@ -44,25 +45,26 @@ class GraphMatching(nn.Module):
         self.node, self.structure = nn.Linear(4, WIDTH), nn.Linear(WIDTH, WIDTH, bias=False)
         self.out = nn.Linear(WIDTH, MATCH_CURVES)
 
-    def forward(self, videos: Videos, sentences: tuple[Nodes, Nodes]) -> Match:
-        said = join(*sentences)
-        is_argument = (torch.arange(said.real.shape[2], device=said.real.device) > 0).float()  # (P,)
+    def forward(self, labels: Sequence[Labels], mask: Tensor, phrases: Sequence[Nodes]) -> Match:
+        """Match the videos' actions and objects, on the (B, T) segments, with the sentences'."""
+        said = join(*phrases)
+        is_argument = (torch.arange(said.mask.shape[2], device=said.mask.device) > 0).float()  # (P,)
         levels = torch.stack([1 - is_argument, is_argument])
-        cosines = torch.cat([_cosines(level, said) for level in (videos.actions, videos.objects)], dim=2)
+        cosines = torch.cat([_cosines(level, said) for level in labels], dim=2)
         affinity = SHARPNESS * (
             cosines * (self.trust @ levels).exp()[:, None] + (self.bias @ levels)[:, None]
         )
-        seen = torch.cat([videos.actions.real, videos.objects.real], dim=2)
+        seen = torch.cat([level.mask for level in labels], dim=2)
         found = torch.where(seen[..., None, None], affinity, -SHARPNESS).max(dim=2).values  # (B, T, G, P)
         # A node that is found in every segment says nothing about where the moment is.
-        usual = masked_mean(found, videos.real)[:, None]
-        peak = torch.where(videos.real[..., None, None], found, -SHARPNESS).amax(dim=1, keepdim=True)
+        usual = masked_mean(found, mask)[:, None]
+        peak = torch.where(mask[..., None, None], found, -SHARPNESS).amax(dim=1, keepdim=True)
         signs = torch.stack(torch.broadcast_tensors(found - usual, found - peak, found, is_argument), dim=-1)
-        return Match(self._compose(self.node(signs), said.real), affinity, said.real)
+        return Match(self._compose(self.node(signs), said.mask), affinity, said.mask)
 
-    def _compose(self, states: Tensor, real: Tensor) -> Tensor:
+    def _compose(self, states: Tensor, filled: Tensor) -> Tensor:
         """(B, T, G, P, d) to curves: each node hears its own structure, so parts count more when together."""
-        mask = real[:, None, :, :, None].float()
+        mask = filled[:, None, :, :, None].float()
         together = (functional.relu(states) * mask).sum(dim=3, keepdim=True) / mask.sum(
             dim=3, keepdim=True
         ).clamp(min=1)
@@ -75,4 +77,4 @@ def _cosines(labels: Labels, said: Nodes) -> Tensor:
     phrases = functional.normalize(said.flat().states, dim=-1)
     by_label = (phrases @ functional.normalize(labels.vectors, dim=-1).T).mT  # (B, U, G * P)
     queries = torch.arange(len(by_label), device=by_label.device)[:, None, None]
-    return by_label[queries, labels.rows].unflatten(-1, said.real.shape[1:])
+    return by_label[queries, labels.rows].unflatten(-1, said.mask.shape[1:])

@@ -3,17 +3,13 @@
 Shapes: B queries, T segments, N spans, C candidates. Entry (i, j) of a (T, T) table runs from i to j.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from momentgraph.datasets.records import Span
-from momentgraph.metrics.grounding import span_iou
-from momentgraph.models.common.grounding_model import SPANS_KEPT
-from momentgraph.splits.priors import HIT_IOU
+from momentgraph.models.grounding import SPANS_KEPT
+from momentgraph.utils.intervals import HIT_IOU, iou
 
 IOU_TEMPERATURE = 0.05
 CANDIDATES = 128
@@ -21,11 +17,10 @@ REWARDED_IOUS = (0.5, 0.7)
 SUPPRESSED_IOU = 0.3
 
 
-def span_targets(times: NDArray[np.float64], true: Sequence[Span]) -> NDArray[np.float32]:
+def span_targets(times: NDArray[np.float64], true: NDArray[np.float64]) -> NDArray[np.float32]:
     """A (T, T) softmax of each span's IoU with its nearest true one."""
     first, last = np.triu_indices(len(times))
-    moments = np.array(true, np.float64)[:, None]
-    ious = span_iou(np.column_stack([times[first, 0], times[last, 1]]), moments).max(axis=0)
+    ious = iou(np.column_stack([times[first, 0], times[last, 1]]), true[:, None]).max(axis=0)
     chances = np.zeros((len(times), len(times)), np.float32)
     chances[first, last] = np.exp((ious - ious.max()) / IOU_TEMPERATURE)
     return chances / chances.sum()
@@ -40,16 +35,6 @@ def segment_weights(chances: Tensor) -> Tensor:
     return per_segment.sum(dim=2) @ reached - per_segment.sum(dim=1) @ reached.triu(1)
 
 
-def _pairwise_iou(first: Tensor, second: Tensor) -> Tensor:
-    """(..., M, 2) and (..., N, 2) spans to (..., M, N)."""
-    (start, end), (other_start, other_end) = (
-        first[..., None, :].unbind(-1),
-        second[..., None, :, :].unbind(-1),
-    )
-    overlap = (torch.minimum(end, other_end) - torch.maximum(start, other_start)).clamp(min=0)
-    return overlap / (end - start + other_end - other_start - overlap).clamp(min=1e-9)
-
-
 def rank_spans(chances: Tensor, count: int = SPANS_KEPT) -> tuple[Tensor, Tensor]:
     """The (B, count, 2) first and last segments, and the chance that each is a hit; zero once none is left.
 
@@ -61,11 +46,11 @@ def rank_spans(chances: Tensor, count: int = SPANS_KEPT) -> tuple[Tensor, Tensor
     picks, hits = [], []
     for _ in range(count):
         weights, rows = left.topk(min(CANDIDATES, len(spans)), dim=1)
-        ious = _pairwise_iou(spans[rows], spans[rows])  # (B, C, C)
+        ious = iou(spans[rows][:, :, None], spans[rows][:, None])  # (B, C, C)
         rewards = sum((ious >= threshold).float() for threshold in REWARDED_IOUS) + ious
         expected = (rewards * weights[:, None]).sum(dim=-1) * (weights > 0)
         pick = rows.take_along_dim(expected.argmax(dim=1, keepdim=True), dim=1)[:, 0]
-        overlap = _pairwise_iou(spans[pick], spans)  # (B, N)
+        overlap = iou(spans[pick][:, None], spans)  # (B, N)
         picks.append(pick)
         hits.append((left * (overlap >= HIT_IOU)).sum(dim=1))
         left = left * (overlap <= SUPPRESSED_IOU)

@@ -1,25 +1,27 @@
-"""A clip as the event models see it, and the rule that turns spans into segment labels."""
+"""A clip as the event models see it: its segments, their labels, and the classes' prompts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Clip, Event
 from momentgraph.features.stream import TextTable
-from momentgraph.tasks.stored import Rows
+from momentgraph.tasks.base import Footage, LazyRows, Rows
 from momentgraph.utils.intervals import overlap_seconds, time_grid
 
 TRAINING_SEGMENTS = 120  # the longest piece of a video that is trained on
+BACKGROUND_PROMPT = "other"
+VIDEO_PROMPT = "a full video of {}"
 
 
 @dataclass(frozen=True)
 class Prompts:
-    """Text vectors of C classes, in each stream's own space. Background comes last, with id C."""
+    """Text vectors of C classes: the bare name, as in OV-AVEBench. Background comes last, with id C."""
 
-    audio: NDArray[np.float32]  # (C + 1, D)
-    visual: NDArray[np.float32]  # (C + 1, D)
+    by_stream: dict[str, NDArray[np.float32]]  # (C + 1, D), in the space of each stream that has a text side
     whole_video: NDArray[np.float32]  # (C, D), in the visual space
 
     @property
@@ -29,14 +31,50 @@ class Prompts:
 
 @dataclass(frozen=True)
 class ClipExample:
-    audio: Rows  # (T, D)
-    visual: Rows  # (T, D)
+    streams: Mapping[str, Rows]  # (T, D) each
     prompts: Prompts  # the same for every clip of a batch
     targets: NDArray[np.int64] | None = None  # (T,) class ids
 
-    def piece(self, first: int, after: int) -> "ClipExample":
-        targets = None if self.targets is None else self.targets[first:after]
-        return ClipExample(self.audio[first:after], self.visual[first:after], self.prompts, targets)
+    def __len__(self) -> int:
+        return len(next(iter(self.streams.values())))
+
+    def __getitem__(self, segments: slice) -> "ClipExample":
+        targets = None if self.targets is None else self.targets[segments]
+        return ClipExample(
+            {name: rows[segments] for name, rows in self.streams.items()}, self.prompts, targets
+        )
+
+
+class ClipBuilder:
+    """Makes examples, for the stages and for new videos alike. `texts` has each stream's `prompt_texts`."""
+
+    def __init__(self, classes: Sequence[str], texts: Mapping[str, TextTable], step_seconds: float) -> None:
+        self.classes, self.step_seconds = classes, step_seconds
+        self.prompts = Prompts(
+            {name: table[[*classes, BACKGROUND_PROMPT]] for name, table in texts.items() if table.texts},
+            texts["visual"][[VIDEO_PROMPT.format(name) for name in classes]],
+        )
+
+    def __call__(self, footage: Footage, events: Sequence[Event] | None = None) -> ClipExample:
+        times = scored_segments(footage.duration_seconds, self.step_seconds)
+        streams = {
+            name: LazyRows(partial(_read, footage, name, times), range(len(times))) for name in footage.stores
+        }
+        targets = None if events is None else segment_targets(events, times, self.classes)
+        return ClipExample(streams, self.prompts, targets)
+
+
+def _read(footage: Footage, name: str, times: NDArray[np.float64]) -> NDArray[np.float32]:
+    return footage.stream(name).on_grid(times)
+
+
+def class_names(clips: Iterable[Clip]) -> list[str]:
+    return sorted({label for clip in clips for label in clip.labels})
+
+
+def prompt_texts(classes: Sequence[str]) -> list[str]:
+    """Every text that these classes need a vector for."""
+    return [*classes, BACKGROUND_PROMPT, *map(VIDEO_PROMPT.format, classes)]
 
 
 def scored_segments(duration_seconds: float, step_seconds: float) -> NDArray[np.float64]:
@@ -75,22 +113,3 @@ def _merge(spans: list[tuple[float, float]]) -> NDArray[np.float64]:
         else:
             merged.append([start, end])
     return np.array(merged, dtype=np.float64)
-
-
-BACKGROUND_PROMPT = "other"
-VIDEO_PROMPT = "a full video of {}"
-
-
-def class_names(clips: Iterable[Clip]) -> list[str]:
-    return sorted({label for clip in clips for label in clip.labels})
-
-
-def prompt_texts(classes: Sequence[str]) -> list[str]:
-    """All that `prompts_for` looks up."""
-    return [*classes, BACKGROUND_PROMPT, *map(VIDEO_PROMPT.format, classes)]
-
-
-def prompts_for(classes: Sequence[str], audio: TextTable, visual: TextTable) -> Prompts:
-    """From the text vectors in each stream's space."""
-    names = [*classes, BACKGROUND_PROMPT]
-    return Prompts(audio[names], visual[names], visual[[VIDEO_PROMPT.format(name) for name in classes]])

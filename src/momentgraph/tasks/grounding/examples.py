@@ -1,4 +1,4 @@
-"""A query as the grounding models see it."""
+"""A query as the grounding models see it: its video, its parse and the vectors of its words."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from momentgraph.datasets.records import Span
 from momentgraph.extractors.settings import LABEL_ROLES
-from momentgraph.features.stream import Stream, TextTable
+from momentgraph.features.stream import TextTable
 from momentgraph.language.records import Parse
+from momentgraph.tasks.base import Footage
 
 
 def label_words(label: str) -> list[str]:
@@ -30,26 +31,14 @@ class Lexicon:
     """Frozen word vectors. A phrase or a detector's label is the sum of its words'."""
 
     def __init__(self, words: TextTable, vocabularies: Mapping[str, Sequence[str]]) -> None:
-        self.words = words
+        self.words, self.vocabularies = words, vocabularies
         self.labels = dict.fromkeys(LABEL_ROLES, self.phrase([])[None]) | {
-            role: np.stack([self.phrase(label_words(label)) for label in vocabulary])
+            role: np.stack([self.phrase(label_words(label) if words.texts else []) for label in vocabulary])
             for role, vocabulary in vocabularies.items()
         }
 
     def phrase(self, words: Sequence[str]) -> NDArray[np.float32]:
         return self.words[words].sum(axis=0)
-
-
-@dataclass(frozen=True, eq=False)
-class Footage:
-    """One video. Its streams are read when asked for, so a data set need not fit in memory."""
-
-    id: str
-    duration_seconds: float
-    stores: Mapping[str, Mapping[str, Stream]]  # by role
-
-    def stream(self, role: str) -> Stream:
-        return self.stores[role][self.id]
 
 
 @dataclass(frozen=True)
@@ -59,3 +48,27 @@ class QueryExample:
     lexicon: Lexicon
     sentence: NDArray[np.float32] | None = None  # (D,), in the visual stream's space
     spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class QueryBuilder:
+    """Makes examples, for the stages and for new videos alike."""
+
+    parses: Mapping[str, Parse]
+    lexicon: Lexicon
+    sentences: TextTable  # empty where the visual stream has no text side
+
+    def __call__(self, footage: Footage, sentence: str, spans: tuple[Span, ...] = ()) -> QueryExample:
+        return QueryExample(footage, self.parses[sentence], self.lexicon, self.vector(sentence), spans)
+
+    def vector(self, sentence: str) -> NDArray[np.float32] | None:
+        return self.sentences[[sentence]][0] if self.sentences.texts else None
+
+
+def prior_inputs(queries: Sequence[QueryExample]) -> tuple[list[str | None], list[NDArray], list[float]]:
+    """What the blind baselines are fitted to: each query's verb, true spans and video's duration."""
+    verbs, spans = (
+        [query.parse.content_verb for query in queries],
+        [np.array(query.spans) for query in queries],
+    )
+    return verbs, spans, [query.footage.duration_seconds for query in queries]

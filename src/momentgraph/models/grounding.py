@@ -1,0 +1,70 @@
+"""The base of every grounding model."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from momentgraph.models.base import PREDICTION_BATCH, Model
+from momentgraph.models.settings import GroundingSettings
+from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader, Segmentation
+from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.utils.errors import InputError
+
+SPANS_KEPT = 10
+LEAST_PRESENCE = 0.1  # low, since a wrong "not found" hides the right answer
+
+
+class GroundingModel(Model[QueryExample, QueryBatch]):
+    Settings: ClassVar[Any] = GroundingSettings
+
+    def answer(self, batch: QueryBatch) -> Tensor:
+        """(B, K, 3): the start and end in seconds and the score of K spans, best first. NaN marks no span."""
+        raise NotImplementedError
+
+    def answer_with_presence(self, batch: QueryBatch) -> tuple[Tensor, Tensor | None]:
+        """The answer, and the (B,) probabilities that each video shows its query, if the model can tell.
+
+        A model that can is taken to give scores that compare across the windows of a long video.
+        """
+        return self.answer(batch), None
+
+    def search(self, query: QueryExample, vague: NDArray | None, count: int) -> NDArray:
+        """Up to `count` ranked spans of a long video, for a model that declares `any_length`.
+
+        `vague` holds the vectors of sentences that fit any video, where the frames have a text encoder.
+        """
+        return self.predict([query])[0][:count]
+
+    def is_found(
+        self,
+        query: QueryExample,
+        best: NDArray,
+        presence: float | None,
+        vague: NDArray | None,
+        threshold: float | None,
+    ) -> bool:
+        """Whether `locate` gives its spans, the first of which is `best`, or says "not found"."""
+        return presence is None or presence >= (threshold or LEAST_PRESENCE)
+
+    def loader(self, examples: Sequence[QueryExample]) -> QueryLoader:
+        own, cut = self.settings, None
+        if isinstance(own, GroundingSettings):
+            slots = {"actions": own.actions_per_segment, "objects": own.objects_per_segment}
+            cut = Segmentation(own.segment_seconds, own.max_segments, own.clips_per_segment, slots)
+        size = min(PREDICTION_BATCH, self.no_grad_batch)
+        return QueryLoader(examples, own.inputs, self.anchor.device, size, segmentation=cut)
+
+    def unpad(self, answers: Tensor, batch: QueryBatch) -> list[NDArray]:
+        if answers.ndim != 3 or answers.shape[::2] != (len(batch.mask), 3):
+            raise InputError(f"{self.settings.name} must answer (B, K, 3) spans, not {tuple(answers.shape)}")
+        return [own[np.isfinite(own).all(axis=1)][:SPANS_KEPT] for own in answers.cpu().double().numpy()]
+
+
+def single_spans(shares: Tensor, batch: QueryBatch) -> Tensor:
+    """The answer of a model that gives one (B, 2) interval, as shares of the duration, and no confidence."""
+    seconds = shares.cpu().double() * batch.host.durations[:, None]
+    return torch.cat([seconds, torch.ones_like(seconds[:, :1])], dim=1)[:, None]

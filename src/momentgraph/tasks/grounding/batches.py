@@ -1,0 +1,240 @@
+"""Queries and their videos as padded tensors.
+
+Shapes: B queries, T segments, K clips in a segment, D a stream's width, W words, E the words' width,
+G predicate structures, S slots in a segment or a structure, U distinct labels, N true spans.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from momentgraph.extractors.settings import LABEL_ROLES
+from momentgraph.features.stream import Stream
+from momentgraph.language.records import Parse
+from momentgraph.tasks.base import Footage, LazyRows
+from momentgraph.tasks.grounding.examples import Lexicon, QueryExample
+from momentgraph.tasks.loading import Batch, Loader, length_mask, padded
+from momentgraph.utils.intervals import time_grid
+
+TEXT_INPUTS = ("sentence", "words")
+OTHER_VIDEOS = 3  # in which a query is looked for in vain
+
+
+class Nodes(NamedTuple):
+    """Vectors with their mask."""
+
+    states: Tensor  # (..., nodes, width)
+    mask: Tensor  # (..., nodes), false on padding
+
+    def flat(self) -> "Nodes":
+        """(B, G, S, width) to (B, G * S, width)."""
+        return Nodes(self.states.flatten(1, 2), self.mask.flatten(1, 2))
+
+
+class Labels(NamedTuple):
+    """A detector's best labels in each segment. They repeat, so each one's vector is held once."""
+
+    vectors: Tensor  # (U, E)
+    classes: Tensor  # (U,) positions in the detector's vocabulary
+    rows: Tensor  # (B, T, S) positions in U
+    mask: Tensor  # (B, T, S)
+
+    def nodes(self, by_label: Tensor) -> Nodes:
+        """Put (U, width) states in their slots."""
+        return Nodes(functional.embedding(self.rows, by_label), self.mask)
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueryBatch(Batch):
+    """What the model does not list among its inputs is empty, as are the true spans where it is to answer."""
+
+    times: Tensor  # (B, T, 2) each segment's start and end in seconds
+    shares: Tensor  # (B, T, 2) the same as shares of the duration
+    durations: Tensor  # (B,) seconds
+    clips: dict[str, Tensor]  # (B, T, K, D), for each stream
+    labels: dict[str, Labels]  # for "actions" and "objects"
+    sentence: Tensor  # (B, D), in the visual stream's space
+    words: Nodes  # (B, W, E)
+    predicates: Nodes  # (B, G, 1, E)
+    arguments: Nodes  # (B, G, S, E)
+    parses: tuple[Parse, ...]
+    video_ids: tuple[int, ...]  # equal for the queries of one video
+    spans: Nodes  # (B, N, 2) seconds
+
+    @cached_property
+    def streams(self) -> dict[str, Tensor]:
+        """(B, T, D), for each stream."""
+        return {name: clips.mean(dim=2) for name, clips in self.clips.items()}
+
+    @property
+    def inside(self) -> Tensor:
+        """(B, T): the share of each segment that lies in a true span."""
+        (start, end), spans = self.times[..., None, :].unbind(dim=-1), self.spans.states[:, None]
+        overlap = (end.minimum(spans[..., 1]) - start.maximum(spans[..., 0])).clamp(min=0)
+        return (overlap / (end - start).clamp(min=1e-9)).sum(dim=2).clamp(max=1)
+
+    def true_spans(self) -> list[NDArray[np.float64]]:
+        """Each query's (N, 2) spans, on the host."""
+        return [spans[mask].numpy() for spans, mask in zip(*self.host.spans, strict=True)]
+
+    def grids(self) -> list[NDArray[np.float64]]:
+        """Each query's (T, 2) segments, on the host."""
+        return [times[mask].numpy() for times, mask in zip(self.host.times, self.host.mask, strict=True)]
+
+
+class Segmentation(NamedTuple):
+    """How a video is cut. A long one gets `most` equal, longer segments, and is never cut off."""
+
+    seconds: float
+    most: int
+    clips: int  # in each segment
+    slots: Mapping[str, int]  # for each detector's labels
+
+
+class SegmentedVideo(NamedTuple):
+    times: NDArray[np.float64]  # (T, 2)
+    clips: dict[str, LazyRows]  # (T, K, D)
+    labels: dict[str, NDArray[np.intp]]  # (T, S); -1 where the detector found too few
+
+
+@dataclass
+class QueryLoader(Loader[QueryExample, QueryBatch]):
+    segmentation: Segmentation | None = None  # by default, the rows of the first stream are the segments
+    _videos: WeakKeyDictionary[Footage, SegmentedVideo] = field(default_factory=WeakKeyDictionary, init=False)
+
+    def collate(self, examples: Sequence[QueryExample]) -> QueryBatch:
+        videos, lexicon = [self._segmented(query.footage) for query in examples], examples[0].lexicon
+        footage, nothing = (
+            [query.footage for query in examples],
+            Nodes(torch.empty(0), torch.empty(0, dtype=torch.bool)),
+        )
+        times = padded([video.times for video in videos])
+        durations = torch.tensor([own.duration_seconds for own in footage], dtype=torch.float64)
+        words, predicates, arguments = _word_nodes(examples) if "words" in self.inputs else [nothing] * 3
+        spans = [np.array(query.spans, np.float64).reshape(-1, 2) for query in examples]
+        sentences = [np.asarray(query.sentence) for query in examples]
+        return QueryBatch(
+            mask=length_mask([len(video.times) for video in videos]),
+            times=times,
+            shares=times / durations[:, None, None],
+            durations=durations,
+            clips={
+                name: self.cache.stack([video.clips[name] for video in videos], self.device)
+                for name in videos[0].clips
+            },
+            labels={
+                role: _labels([video.labels[role] for video in videos], lexicon.labels[role])
+                for role in videos[0].labels
+            },
+            sentence=padded(sentences) if "sentence" in self.inputs else nothing.states,
+            words=words,
+            predicates=predicates,
+            arguments=arguments,
+            parses=tuple(query.parse for query in examples),
+            video_ids=tuple(map(footage.index, footage)),
+            spans=_sequences(spans) if self.with_truth else nothing,
+        ).to(self.device)
+
+    def stream_rows(self, name: str) -> Iterator[NDArray[np.float32]]:
+        """Each video's rows of one stream, as the extractor gave them."""
+        return (footage.stream(name).values for footage in dict.fromkeys(q.footage for q in self.examples))
+
+    def mismatched(self) -> Self:
+        """A loader of each query put to a few other videos, none of them annotated with the same words."""
+        videos = list(dict.fromkeys(query.footage for query in self.examples))
+        places = {footage: place for place, footage in enumerate(videos)}
+        shown = {(query.footage, query.parse.words) for query in self.examples}
+        # Far apart in the list, since neighbours are often parts of one recording.
+        steps = sorted({len(videos) * part // (OTHER_VIDEOS + 1) for part in range(1, OTHER_VIDEOS + 1)})
+        return self.over(
+            [
+                replace(query, footage=other, spans=())
+                for query in self.examples
+                for other in (videos[(places[query.footage] + step) % len(videos)] for step in steps)
+                if (other, query.parse.words) not in shown
+            ]
+        )
+
+    def _segmented(self, footage: Footage) -> SegmentedVideo:
+        if footage not in self._videos:
+            self._videos[footage] = segment_video(footage, self.inputs, self.segmentation)
+        return self._videos[footage]
+
+
+def segment_video(footage: Footage, inputs: Sequence[str], cut: Segmentation | None) -> SegmentedVideo:
+    """Join each stream to the segments, by overlap in time."""
+    duration, streams = footage.duration_seconds, [n for n in inputs if n not in (*TEXT_INPUTS, *LABEL_ROLES)]
+    if cut:
+        times = time_grid(duration, max(cut.seconds, duration / cut.most))
+    else:
+        times = footage.stream(streams[0]).times if streams else np.array([[0, duration]], np.float64)
+    edges = np.linspace(times[:, 0], times[:, 1], cut.clips + 1 if cut else 2, axis=1)  # (T, K + 1)
+    clips = {
+        name: LazyRows(partial(_read_clips, footage.stores[name], footage.id, edges), range(len(times)))
+        for name in streams
+    }
+    labels = {
+        # Without a detector, one blank label in each segment takes up the clip features.
+        role: _best_labels(footage.stream(role), times, count)
+        if role in footage.stores
+        else np.tile([0] + [-1] * (count - 1), (len(times), 1))
+        for role, count in (cut.slots if cut else {}).items()
+        if role in inputs
+    }
+    return SegmentedVideo(times, clips, labels)
+
+
+def _read_clips(store: Mapping[str, Stream], video: str, edges: NDArray[np.float64]) -> NDArray[np.float32]:
+    """(T, K, D), between each segment's (T, K + 1) edges."""
+    parts = np.stack([edges[:, :-1], edges[:, 1:]], axis=-1)
+    return store[video].on_grid(parts.reshape(-1, 2)).reshape(*parts.shape[:2], -1)
+
+
+def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    assert stream.labels is not None
+    # Only the labels that occur, since a vocabulary may hold thousands; the first few fill out the slots.
+    classes = np.union1d(stream.labels, np.arange(count))
+    scores = np.zeros((len(stream.times), len(classes)), np.float32)
+    np.put_along_axis(scores, classes.searchsorted(stream.labels), stream.values, axis=1)
+    pooled = stream.weights_in(times) @ scores  # (T, classes)
+    best = np.argsort(-pooled, axis=1, kind="stable")[:, :count]
+    return np.where(np.take_along_axis(pooled, best, axis=1) > 0, classes[best], -1)
+
+
+def _labels(labels: Sequence[NDArray[np.intp]], vectors: NDArray[np.float32]) -> Labels:
+    classes = np.unique(np.concatenate(labels).clip(min=0))
+    rows, mask = padded([classes.searchsorted(own) for own in labels]), padded([own >= 0 for own in labels])
+    return Labels(torch.from_numpy(vectors[classes]), torch.from_numpy(classes), rows, mask)
+
+
+def _sequences(arrays: Sequence[NDArray]) -> Nodes:
+    return Nodes(padded(arrays), length_mask([len(array) for array in arrays]))
+
+
+def _word_nodes(examples: Sequence[QueryExample]) -> tuple[Nodes, Nodes, Nodes]:
+    """The vectors of the words, of the predicates and of their arguments."""
+    words = _sequences([query.lexicon.words[query.parse.words] for query in examples])
+    predicates, arguments, filled = zip(*(_frame_vectors(q.parse, q.lexicon) for q in examples), strict=True)
+    states, mask = _sequences(predicates)
+    return words, Nodes(states[:, :, None], mask[:, :, None]), Nodes(padded(arguments), padded(filled))
+
+
+def _frame_vectors(parse: Parse, lexicon: Lexicon) -> tuple[NDArray, NDArray, NDArray[np.bool_]]:
+    """(G, E) predicates, (G, S, E) arguments and their mask. The mean word stands in for a missing verb."""
+    mean_word = lexicon.phrase(parse.words) / max(len(parse.words), 1)
+    predicates = np.stack([lexicon.phrase(f.predicate) if f.predicate else mean_word for f in parse.frames])
+    counts = np.array([len(frame.arguments) for frame in parse.frames])
+    filled = np.arange(max(counts.max(), 1)) < counts[:, None]
+    arguments = np.zeros((*filled.shape, len(mean_word)), np.float32)
+    for group, frame in enumerate(parse.frames):
+        for slot, argument in enumerate(frame.arguments):
+            arguments[group, slot] = lexicon.phrase(argument)
+    return predicates.astype(np.float32), arguments, filled

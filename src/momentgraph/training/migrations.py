@@ -1,0 +1,56 @@
+"""Reading the model folders of earlier format versions as the present one. The files stay as they are."""
+
+from typing import Any, TypeVar
+
+from momentgraph.extractors.settings import Identity
+from momentgraph.training.components import SOUND_MAP
+
+Value = TypeVar("Value")
+
+
+def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Bring the content of a model.json up to date."""
+    if card["format_version"] == 1:
+        card = card | {"inference": _inference_settings(card["provenance"], card["circumstances"])}
+    return card
+
+
+def migrate_weights(weights: dict[str, Value], version: int) -> dict[str, Value]:
+    """Give a model's weights their present names."""
+    if version > 1:
+        return weights
+    return {
+        key.replace(".ask.", ".to_query.").replace(".offer.", ".to_key."): own for key, own in weights.items()
+    }
+
+
+def _inference_settings(provenance: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 kept each component's identity, and apart from it the path of its weights."""
+
+    def extractor(identity: dict[str, Any], role: str) -> dict[str, Any]:
+        name, checksum, space = identity["extractor"], identity["weights"], identity["space"]
+        settings = identity["settings"] | old["placements"].get(str(Identity(**identity)), {})
+        if name == "bound-audio":
+            settings["weights"] = SOUND_MAP
+        elif "@" in checksum:
+            settings["weights"], settings["revision"] = checksum.split("@")
+        paired = None if space in (None, checksum) else extractor(old["text_encoders"][space], "text")
+        return {
+            "name": name,
+            "role": role,
+            "settings": settings,
+            "checksum": checksum,
+            "text_encoder": paired,
+        }
+
+    def language(part: str, name: str, weights: str | None) -> dict[str, Any]:
+        if name == "encoder":
+            return extractor(old["text_encoders"][weights], "text")
+        return {"name": name, "role": part, "settings": old["placements"].get(part, {}), "checksum": weights}
+
+    return {
+        "usual_seconds": old["usual_seconds"],
+        "longest_seconds": old["longest_seconds"],
+        "extractors": {role: extractor(own, role) for role, own in provenance["features"].items()},
+        "language": {part: language(part, **own) for part, own in provenance["language"].items()},
+    }
