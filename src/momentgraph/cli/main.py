@@ -43,7 +43,7 @@ def stage(name: str, arguments: Annotated[list[str] | None, typer.Argument()] = 
     """Run one stage of dvc.yaml. The first argument is its data set, if it has one."""
     from momentgraph.pipeline.loading import load_plans
 
-    plans, run = load_plans(), import_module(f"momentgraph.stages.{name}").run
+    plans, run = load_plans(check=name == "stamp"), import_module(f"momentgraph.stages.{name}").run
     if arguments:
         run(plans[arguments[0]], *arguments[1:])
     else:
