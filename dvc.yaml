@@ -128,12 +128,13 @@ stages:
   evaluate-events:
     matrix: *event-runs
     <<: &evaluate
-      desc: Score the saved model on every test split.
+      desc: Score the saved model on the validation split and every test split.
       cmd: momentgraph stage evaluate ${item.dataset} ${item.model} ${item.seed}
       outs:
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/predictions.json
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/details
-      metrics:
+      metrics:  # `dvc exp show` keeps this order
+        - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/validation.json
         - data/scores/${item.dataset}/${item.model}/seed-${item.seed}/metrics.json
     deps:
       - &evaluate-stamp data/stamps/${item.dataset}/evaluate-${item.model}.json

@@ -95,6 +95,13 @@ def test_the_tables_hold_the_scores_and_say_that_the_data_are_generated(demo):
     assert "pool of unlabelled clips, which held the unseen classes" in events
 
 
+def test_dvc_lists_validation_before_test(demo):
+    header, first, second, *_ = demo.run("dvc", "metrics", "show").splitlines()
+    sides = [column.partition(".")[0] == "Validation" for column in header.split()[1:]]
+    assert sides[0] and sides == sorted(sides, reverse=True)
+    assert [Path(row.split()[0]).name for row in (first, second)] == ["validation.json", "metrics.json"]
+
+
 def test_only_what_changed_runs_again(demo):
     lock = (demo.folder / "dvc.lock").read_text()
     assert demo.repro(MOMENTGRAPH_WORKERS="5") == {"stamp"}

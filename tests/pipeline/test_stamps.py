@@ -107,10 +107,19 @@ def test_logic_in_the_plan_reaches_the_stages_and_no_cache_key(workspace):
 @pytest.mark.parametrize(("task", "trained"), [("events", "e/train-hschg"), ("grounding", "g/train-visa")])
 def test_one_tasks_code_is_no_part_of_the_others_stamps(workspace, task, trained):
     moved = moved_by(
-        workspace, lambda: edit_all(workspace, f"tasks/{task}/*.py", f"pipeline/{task}_inputs.py")
+        workspace, lambda: edit_all(workspace, f"tasks/{task}/*.py", f"models/{task}.py")
     )
     assert trained in moved
     assert {name[:2] for name in moved - {"report"}} == {trained[:2]}
+
+
+def test_a_plug_in_and_its_helper_reach_only_their_own_stages(workspace):
+    model = "import helper\nfrom momentgraph.models.hschg.model import Hschg\nclass Mine(Hschg): pass"
+    (workspace.folder / "mine.py").write_text(model)
+    (helper := workspace.folder / "helper.py").write_text("WEIGHT = 1")
+    workspace.params["models"]["mine"] = {"base": "mine:Mine"}
+    workspace.params["events"]["models"].append("mine")
+    assert moved_by(workspace, lambda: helper.write_text("WEIGHT = 2")) == {"e/train-mine", "e/evaluate-mine"}
 
 
 def test_the_decoder_reaches_extraction(workspace):

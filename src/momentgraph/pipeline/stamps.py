@@ -23,8 +23,8 @@ Stamp = dict[str, object]
 # A stamp covers the modules that its stage imports, except for plumbing and what its stage or task has here.
 LEFT_OUT = {
     "train": ("metrics", "report", "web"),  # a run keeps the epoch that the metric of its day chose
-    "events": ("tasks.grounding", "pipeline.grounding_inputs", "metrics.grounding", "language"),
-    "grounding": ("tasks.events", "pipeline.events_inputs", "metrics.events"),
+    "events": ("tasks.grounding", "models.grounding", "metrics.grounding", "language"),
+    "grounding": ("tasks.events", "models.events", "metrics.events"),
 }
 # A stage reaches these through its plan. They count without their imports, which lead to every component.
 PLAN_MODULES = ("pipeline.loading", "pipeline.params", "pipeline.plan")
@@ -133,7 +133,5 @@ def _extractor(plan: Plan, stage: str, extractor: ExtractorSettings | None, role
 def _code(plan: Plan | None, stage: str, *modules: str) -> Stamp:
     without = [*LEFT_OUT.get(stage, ()), *(LEFT_OUT[plan.task] if plan else ())]
     alone = [*PLAN_MODULES, *(module for module, stages in SETTINGS_MODULES.items() if stage in stages)]
-    if plan and stage in ("train", "evaluate", "blind"):
-        modules = (*modules, f"momentgraph.pipeline.{plan.task}_inputs")
     hashes = code_hashes(f"momentgraph.stages.{stage}", *modules, without=without)
     return {"code": hashes | module_hashes(*(f"momentgraph.{module}" for module in alone))}
