@@ -17,7 +17,7 @@ from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.grounding.examples import Lexicon, needed_words
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import read_json, write_json
-from support.examples import WIDTH, WIDTHS, WORDS, queries
+from support.examples import WIDTH, WIDTHS, WORDS, batch_of, queries
 
 
 def parse(*sentences):
@@ -128,5 +128,6 @@ def test_sentences_without_a_full_verb_give_a_finite_loss_and_are_counted(capsys
     vectors = np.random.default_rng(0).normal(size=(len(words), WIDTH)).astype(np.float32)
     lexicon = Lexicon(TextTable(words, vectors), {"actions": WORDS, "objects": WORDS})
     examples = [replace(queries([8])[0], parse=own, lexicon=lexicon) for own in parses]
-    losses = build_model(VisaSettings(width=16), WIDTHS).losses(examples)
+    model = build_model(VisaSettings(width=16), WIDTHS)
+    losses = model.losses(batch_of(model, examples))
     assert 0 < sum(losses.values()).item() < np.inf

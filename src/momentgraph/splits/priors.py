@@ -12,7 +12,6 @@ from momentgraph.utils.intervals import HIT_IOU, flatten_spans, iou
 Interval = tuple[float, float]
 Goal = Literal["r1_0.5", "miou"]
 
-BLIND_BASELINES = ("whole-video", "constant", "verb-prior")
 GRID = np.column_stack(np.triu_indices(51, k=1)) / 50  # every (start, end) at multiples of 0.02
 CHUNK_QUERIES = 64  # so that a chunk's IoUs stay in the processor's cache
 MIN_QUERIES_FOR_PRIOR = 10
@@ -42,7 +41,7 @@ def blind_priors(
     }
     constant = best_interval(grid_scores(spans, durations), goal)
     priors = Prior((0.0, 1.0)), Prior(constant), Prior(constant, by_verb)
-    return dict(zip(BLIND_BASELINES, priors, strict=True))
+    return dict(zip(("whole-video", "constant", "verb-prior"), priors, strict=True))
 
 
 def grid_scores(spans: Sequence[ArrayLike], durations: Sequence[float]) -> NDArray[np.float64]:
@@ -67,20 +66,3 @@ def interval_ious(
         true, counts = flatten_spans(spans[chunk])
         ious = iou(intervals * np.repeat(durations[chunk], counts)[:, None, None], true[:, None])
         yield ious if len(true) == len(counts) else np.maximum.reduceat(ious, counts.cumsum() - counts)
-
-
-def best_constant_interval(spans: Sequence[ArrayLike], durations: Sequence[float]) -> Interval:
-    return best_interval(grid_scores(spans, durations))
-
-
-def merits_by_verb(
-    verbs: Sequence[str | None], true: Sequence[ArrayLike], durations: Sequence[float]
-) -> dict[str, NDArray[np.float64]]:
-    rows = defaultdict(list)
-    for row, verb in enumerate(verbs):
-        rows[verb].append(row)
-    return {
-        verb: grid_scores([true[row] for row in own], [durations[row] for row in own])
-        for verb, own in rows.items()
-        if verb is not None and len(own) >= MIN_QUERIES_FOR_PRIOR
-    }

@@ -16,6 +16,7 @@ from jinja2 import Environment, StrictUndefined
 
 from momentgraph.datasets.records import Clip, Dataset, Query, Video
 from momentgraph.metrics.grounding import best_iou
+from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.layout import Run
 from momentgraph.pipeline.plan import Plan
@@ -23,7 +24,6 @@ from momentgraph.report.audit import audit_tables, clip_audit_table
 from momentgraph.report.markup import ReportTable
 from momentgraph.report.results import Result, with_failures
 from momentgraph.splits.audit import Audit
-from momentgraph.splits.priors import BLIND_BASELINES
 from momentgraph.splits.records import Splits
 from momentgraph.utils.files import read_json
 from momentgraph.utils.progress import track
@@ -79,7 +79,7 @@ def _audit(plan: Plan, annotated: Dataset) -> list[ReportTable]:
     blind = {
         result.model: {split: groups["total"] for split, groups in result.metrics.items()}
         for result in read_results(plan)
-        if result.model in BLIND_BASELINES
+        if result.model in BLIND_MODELS
     }
     return audit_tables(replace(read_json(layout.audit(plan.name), Audit), blind=blind))
 
