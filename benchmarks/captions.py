@@ -78,8 +78,8 @@ def train_on_everything(corpus):
     settings = settings.model_copy(update={"epochs": scores.index(max(scores)) + 1})
     examples, epochs = [*task.training_examples(), *task.examples(VALIDATION).values()], count()
     model = build_model(settings, task.widths).to(pick_device())
-    model.calibrate(examples)
-    fit(model, settings, examples, lambda _: next(epochs), seed=0)  # a rising score keeps the last epoch
+    model.calibrate(loader := model.loader(examples))
+    fit(model, loader, lambda: next(epochs), seed=0)  # a rising score keeps the last epoch
     return model
 
 

@@ -13,7 +13,7 @@ from momentgraph.language.settings import ParserSettings
 from momentgraph.language.shuffling import with_shuffled
 from momentgraph.metrics.paired import paired_difference
 from momentgraph.splits.records import TRAIN, VALIDATION, Splits
-from momentgraph.tasks.grounding.examples import needed_words
+from momentgraph.tasks.grounding.examples import Lexicon, QueryBuilder, needed_words
 from momentgraph.tasks.grounding.task import SHUFFLED, TOTAL, GroundingTask
 from momentgraph.training.loop import train
 
@@ -31,24 +31,15 @@ class Corpus:
     """What the stages before `train` make, in memory. `tasks` joins it to any splits."""
 
     def __init__(self, dataset, stores, vocabularies, embed_words, embed_sentences):
-        self.dataset, self.stores, self.vocabularies = dataset, stores, vocabularies
+        self.dataset, self.stores = dataset, stores
         sentences = sorted({query.sentence for query in dataset.queries})
-        self.parses = dict(zip(sentences, parse_sentences(sentences, ParserSettings()), strict=True))
-        words, texts = (
-            needed_words(self.parses.values(), chain(*vocabularies.values())),
-            with_shuffled(sentences),
-        )
-        self.words, self.sentences = (
-            TextTable(words, embed_words(words)),
-            TextTable(texts, embed_sentences(texts)),
-        )
+        parses = dict(zip(sentences, parse_sentences(sentences, ParserSettings()), strict=True))
+        words, texts = needed_words(parses.values(), chain(*vocabularies.values())), with_shuffled(sentences)
+        lexicon = Lexicon(TextTable(words, embed_words(words)), vocabularies)
+        self.build = QueryBuilder(parses, lexicon, TextTable(texts, embed_sentences(texts)))
 
     def tasks(self, all_splits):
-        inputs = self.stores, self.vocabularies, self.parses, self.words, self.sentences
-        tasks = [GroundingTask(self.dataset, splits, *inputs) for splits in all_splits]
-        for task in tasks:
-            task.footage = tasks[0].footage  # so that a video is cut into segments once, for every fold
-        return tasks
+        return [GroundingTask(self.dataset, splits, self.stores, self.build) for splits in all_splits]
 
 
 def _groups(dataset, queries):
@@ -80,7 +71,7 @@ def cross_validate(tasks, settings, seeds, inspect=None):
         runs.append([])
         for task in tasks:
             model = train(settings, task, seed)
-            runs[-1].append(task.evaluate(model, TEST))
+            runs[-1].append(task.evaluate(model.predict, TEST))
             if inspect:
                 inspect(model, task)
     return runs

@@ -14,12 +14,12 @@ from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text import embed_texts
+from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.vectors import word_vectors
 from momentgraph.media.source import Source
 from momentgraph.metrics.grounding import area_under_roc
 from momentgraph.models.catalogue import BLIND_MODELS
-from momentgraph.models.visa_plus.presence import absent_queries
 from momentgraph.pipeline.plan import USUAL_EXTRACTORS, find_extractor, find_model
 
 FOLDER = DATA / "joined_clips"
@@ -56,8 +56,8 @@ def read_corpus(features):
 
 def note_presence(present, absent, model, task):
     examples = list(task.examples(TEST).values())
-    present.extend(model.presence(examples))
-    absent.extend(model.presence(absent_queries(examples)))
+    present.extend(predict_with_presence(model, examples)[1])
+    absent.extend(predict_with_presence(model, model.loader(examples).mismatched().examples)[1])
 
 
 def print_presence(present, absent):

@@ -5,8 +5,8 @@ from momentgraph.datasets.records import Dataset, Query, Video
 from momentgraph.features.stream import TextTable
 from momentgraph.language.shuffling import shuffled_sentence
 from momentgraph.splits.records import Splits
+from momentgraph.tasks.grounding.examples import QueryBuilder
 from momentgraph.tasks.grounding.task import GroundingTask
-from support.examples import WORDS
 
 
 @pytest.fixture
@@ -25,10 +25,11 @@ def make_task():
             Dataset(videos, tuple(Query(name, name, name, query.spans) for name, query in named.items())),
             Splits("given", {split: tuple(members) for split, members in splits.items()}, novelties or {}),
             stores,
-            {"actions": WORDS, "objects": WORDS},
-            {name: query.parse for name, query in named.items()},
-            next(iter(named.values())).lexicon.words,
-            TextTable([*named, *map(shuffled_sentence, named)], np.concatenate([vectors, -vectors])),
+            QueryBuilder(
+                {name: query.parse for name, query in named.items()},
+                next(iter(named.values())).lexicon,
+                TextTable([*named, *map(shuffled_sentence, named)], np.concatenate([vectors, -vectors])),
+            ),
         )
 
     return make

@@ -10,15 +10,14 @@ from PIL import Image
 from momentgraph.language.records import Frame, Pair, Parse
 from momentgraph.language.shuffling import shuffled_parse, shuffled_sentence
 from momentgraph.models.base import build_model
-from momentgraph.models.baselines.grounding import ranked_runs
-from momentgraph.models.catalogue import MODELS
-from momentgraph.models.common.grounding_figures import draw
-from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.models.baselines.settings import SimilaritySettings
-from momentgraph.models.visa_plus.settings import VisaPlusSettings
+from momentgraph.models.catalogue import BLIND_MODELS, MODELS
+from momentgraph.models.common.grounding_figures import draw_graphs
+from momentgraph.models.common.similarity import ranked_runs
 from momentgraph.models.visa.settings import VisaSettings
+from momentgraph.models.visa_plus.settings import VisaPlusSettings
 from momentgraph.splits.records import Novelty
-from momentgraph.training.folder import Provenance, load_model, save_model
+from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from support.examples import WIDTH, WIDTHS, queries
 
 
@@ -41,7 +40,7 @@ def test_each_type_of_composition_is_scored_and_a_lost_video_is_a_miss(make_task
         {"train": {"g h": with_pairs(rope, red)}, "test": test, "novel_composition": test}, ["e f"]
     )
     answers = {"a b": np.array([[2.0, 6, 1]]), "c d": np.array([[7.0, 9, 1], [2, 4, 0.5]])}
-    result = task.judge("test", answers)
+    result = task.score("test", answers)
     summary = {
         group: (s["r1_0.5"], s["r5_0.5"], s["items"], s["covered"]) for group, s in result.scores.items()
     }
@@ -54,7 +53,7 @@ def test_each_type_of_composition_is_scored_and_a_lost_video_is_a_miss(make_task
     assert result.predictions["c d"]["span"] == [7, 9]
     assert result.predictions["c d"]["spans"] == [[7, 9, 1], [2, 4, 0.5]]
     # Training showed "red horse", so only "pull horse" is a novel composition.
-    assert list(task.judge("novel_composition", answers).scores) == ["total", "verb-noun"]
+    assert list(task.score("novel_composition", answers).scores) == ["total", "verb-noun"]
 
 
 def test_a_regenerated_split_says_what_is_novel(make_task):
@@ -62,14 +61,14 @@ def test_a_regenerated_split_says_what_is_novel(make_task):
     task = make_task(
         {"novel_composition": {"a b": query}}, novelties={"a b": (Novelty("noun-noun", ("x", "y")),)}
     )
-    assert list(task.judge("novel_composition", {}).scores) == ["total", "noun-noun"]
+    assert list(task.score("novel_composition", {}).scores) == ["total", "noun-noun"]
 
 
 def test_shuffled_words_are_scored_on_test_splits_only(make_task):
     named = dict(zip(["a b", "c d"], queries([10, 20]), strict=True))
     task, model = make_task({"val": named, "test": named}), build_model(SimilaritySettings(), {})
-    assert list(task.evaluate(model, "val").scores) == ["total"]
-    scores = task.evaluate(model, "test").scores
+    assert list(task.evaluate(model.predict, "val").scores) == ["total"]
+    scores = task.evaluate(model.predict, "test").scores
     assert (scores["total"]["miou"], scores["shuffled words"]["miou"]) == (100, 0)
 
 
@@ -104,9 +103,9 @@ def test_blind_models_read_at_most_the_verb_and_survive_a_model_folder(tmp_path)
     found = {}
     for name in BLIND_MODELS:
         model = build_model(MODELS[name](), {})
-        model.calibrate(training)
-        save_model(tmp_path / name, model, MODELS[name](), 0, Provenance({}, {}))
-        answers = load_model(tmp_path / name, MODELS, Provenance({}, {})).predict([training[0], training[-1]])
+        model.calibrate(model.loader(training))
+        save_model(tmp_path / name, model, 0, Provenance({}, {}), InferenceSettings(10, 10, {}, {}))
+        answers = ModelFolder(tmp_path / name).load().predict([training[0], training[-1]])
         found[name] = [answer[0, :2].round(6).tolist() for answer in answers]
     # Nine queries are too few for a verb's own interval.
     assert found == {"whole-video": [[0, 10]] * 2, "constant": [[8, 10]] * 2, "verb-prior": [[0, 2], [8, 10]]}
@@ -119,7 +118,7 @@ def test_figures_repeat_and_take_any_sentence_as_text(make_task, tmp_path, setti
     task = make_task({"test": {r"it costs $\frac{ or $5": queries([4])[0]}})
     model = build_model(settings, WIDTHS)
     for run in ("first", "second"):
-        draw(task, model, "test", tmp_path / run)
+        draw_graphs(task, model, "test", tmp_path / run)
     for name in ("spans.png", "graphs.png"):
         assert (tmp_path / "first" / name).read_bytes() == (tmp_path / "second" / name).read_bytes()
     true_colour = np.all(

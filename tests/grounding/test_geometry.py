@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from momentgraph.features.stream import Stream
 from momentgraph.inference.windows import best_spans, cut_windows
-from momentgraph.metrics.grounding import span_iou
 from momentgraph.models.visa_plus.spans import rank_spans, span_targets
-from momentgraph.tasks.grounding.examples import Footage
+from momentgraph.tasks.base import Footage
+from momentgraph.utils import intervals
 from momentgraph.utils.intervals import overlap_seconds, time_grid
 from tests.metrics.reference import iou, nearest_iou
 
@@ -27,7 +27,9 @@ def shared(first, second):
 def test_overlap_and_iou_count_the_shared_seconds(first, second):
     rows, columns = np.array(first, float), np.array(second, float)
     assert overlap_seconds(rows, columns).tolist() == [[shared(a, b) for b in second] for a in first]
-    assert span_iou(rows[:, None], columns).tolist() == [[float(iou(a, b)) for b in second] for a in first]
+    assert intervals.iou(rows[:, None], columns).tolist() == [
+        [float(iou(a, b)) for b in second] for a in first
+    ]
 
 
 @given(SPANS)
@@ -35,7 +37,9 @@ def test_a_spans_target_rises_with_its_iou(true):
     expected = np.zeros((6, 6))
     for first, after in combinations(range(7), 2):
         expected[first, after - 1] = np.exp(20 * float(nearest_iou((2 * first, 2 * after), true)))
-    np.testing.assert_allclose(span_targets(time_grid(12, 2), true), expected / expected.sum(), atol=1e-6)
+    np.testing.assert_allclose(
+        span_targets(time_grid(12, 2), np.array(true, float)), expected / expected.sum(), atol=1e-6
+    )
 
 
 @given(SPANS)

@@ -6,24 +6,29 @@ import numpy as np
 import pytest
 import torch
 
+from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
+from momentgraph.models.catalogue import BUILT_IN
 from momentgraph.models.common.graphs import GraphModel
-from momentgraph.models.catalogue import GROUNDING_MODELS
+from momentgraph.models.settings import TrainingSettings
 from momentgraph.models.visa.settings import VisaSettings
-from momentgraph.tasks.grounding.examples import Footage, Lexicon
-from support.examples import WIDTH, WIDTHS, queries, randomise
+from momentgraph.tasks.base import Footage
+from momentgraph.tasks.grounding.examples import Lexicon
+from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise
 
 SMALL = {"width": WIDTH, "heads": 2}
-EVERY = [kind(**SMALL) if issubclass(kind, VisaSettings) else kind() for kind in GROUNDING_MODELS]
-EVERY.append(VisaSettings(**SMALL, span_from="spread", aligned_start=True))
+EVERY = [
+    kind(**SMALL) if issubclass(kind, VisaSettings) else kind()
+    for kind in BUILT_IN
+    if kind.task == "grounding"
+]
+EVERY.append(VisaSettings(**SMALL, aligned_start=True))
 
 
 @pytest.fixture(params=EVERY, ids=lambda settings: settings.name)
 def model(request):
-    model = build_model(request.param, WIDTHS)
-    model.calibrate(queries([10, 14] * 4, seed=2))
-    return randomise(model, 0.1)
+    return randomise(calibrated(request.param, queries([10, 14] * 4, seed=2)), 0.1)
 
 
 def assert_same(first, second):
@@ -45,8 +50,8 @@ def test_neither_padding_nor_the_rest_of_the_batch_counts(model):
     alone = [model.predict([query])[0] for query in batch]
     assert_same(model.predict(batch), alone)
     assert_same(model.predict([*queries([60], seed=5), *batch[::-1]])[:0:-1], alone)
-    if (chances := model.presence(batch)) is not None:
-        assert_same(chances, [model.presence([query])[0] for query in batch])
+    if (chances := predict_with_presence(model, batch)[1]) is not None:
+        assert_same(chances, [predict_with_presence(model, [query])[1][0] for query in batch])
 
 
 def test_answers_are_ranked_spans_inside_the_video(model):
@@ -57,7 +62,11 @@ def test_answers_are_ranked_spans_inside_the_video(model):
         assert ((starts >= 0) & (starts <= ends) & (ends <= query.footage.duration_seconds)).all()
 
 
-@pytest.mark.parametrize("settings", EVERY[4:], ids=lambda settings: settings.name)
+@pytest.mark.parametrize(
+    "settings",
+    [own for own in EVERY if isinstance(own, TrainingSettings)],
+    ids=lambda settings: settings.name,
+)
 def test_a_still_video_without_detectors_or_a_verb_trains(settings):
     query = queries([6])[0]
     frames = query.footage.stream("visual")
@@ -65,8 +74,9 @@ def test_a_still_video_without_detectors_or_a_verb_trains(settings):
     parse = Parse(("word1",), (Frame((), ()),))
     query = replace(query, footage=footage, parse=parse, lexicon=Lexicon(query.lexicon.words, {}))
     model = build_model(settings, WIDTHS | {"actions": 1, "objects": 1})
-    assert isinstance(model, GraphModel)
-    model.calibrate([query])
-    sum(model.losses([query]).values()).backward()
+    model.calibrate(model.loader([query]))
+    sum(model.losses(batch_of(model, [query])).values()).backward()
     assert all(p.grad.isfinite().all() for p in model.learnt_parameters() if p.grad is not None)
-    assert np.isfinite(model.predict([query])[0]).all() and torch.isfinite(model.alignment([query])).all()
+    assert np.isfinite(model.predict([query])[0]).all()
+    if isinstance(model, GraphModel):
+        assert torch.isfinite(model.alignment(batch_of(model, [query]))).all()

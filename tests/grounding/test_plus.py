@@ -6,19 +6,20 @@ import torch
 
 from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
+from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.records import Frame, Parse
 from momentgraph.metrics.grounding import area_under_roc
 from momentgraph.models.base import build_model
-from momentgraph.models.baselines.grounding import ranked_runs
 from momentgraph.models.baselines.settings import SimilaritySettings
-from momentgraph.models.visa_plus.settings import VisaPlusSettings
+from momentgraph.models.common.similarity import ranked_runs
 from momentgraph.models.visa_plus.curves import similarity_curves
-from momentgraph.models.visa_plus.presence import Presence, absent_queries
-from momentgraph.models.visa_plus.span_head import SpanHead
+from momentgraph.models.visa_plus.network import SpanHead
+from momentgraph.models.visa_plus.presence import Presence
+from momentgraph.models.visa_plus.settings import VisaPlusSettings
 from momentgraph.models.visa_plus.spans import rank_spans, segment_weights
-from momentgraph.tasks.grounding.examples import Footage
+from momentgraph.tasks.base import Footage
 from momentgraph.utils.intervals import time_grid
-from support.examples import WIDTHS, queries, randomise, trained, unit
+from support.examples import WIDTHS, batch_of, queries, randomise, trained, unit
 
 
 def showing(query, vectors):
@@ -27,10 +28,14 @@ def showing(query, vectors):
     return replace(query, footage=Footage("v", len(vectors), {"visual": {"v": frames}}))
 
 
+def absent_queries(present):
+    return build_model(SimilaritySettings(), {}).loader(present).mismatched().examples
+
+
 @pytest.fixture(scope="module")
 def model():
     model = trained(VisaPlusSettings(epochs=4, members=2), queries([10, 20] * 48))
-    model.conclude(queries([10, 20] * 12, seed=2))
+    model.conclude(model.loader(queries([10, 20] * 12, seed=2)))
     return model
 
 
@@ -47,7 +52,7 @@ def test_the_curves_equal_their_definitions():
     expected = np.column_stack([both / both.std(), plain, centred, plain - plain.max()])
     np.testing.assert_allclose(curves.values[0, :5, :4], expected, atol=1e-5)
     distinct = unit(frames - frames.mean(axis=0))
-    np.testing.assert_allclose(curves.kin[0, :5, :5], distinct @ distinct.T, atol=1e-5)
+    np.testing.assert_allclose(curves.affinity[0, :5, :5], distinct @ distinct.T, atol=1e-5)
     onwards = (frames[:-1] * frames[1:]).sum(axis=1)
     np.testing.assert_allclose(curves.values[0, :5, 7:9].T, [[*onwards, 0], [0, *onwards]], atol=1e-5)
 
@@ -67,13 +72,13 @@ def test_the_loss_is_a_cross_entropy_to_a_softmax_of_the_nearest_iou():
     short, longer = replace(queries([3])[0], spans=((0.0, 1.0), (1.5, 3.0))), queries([7])[0]
     ious = {(0, 0): 1, (0, 1): 1 / 2, (0, 2): 1 / 2, (1, 1): 1 / 4, (1, 2): 3 / 4, (2, 2): 2 / 3}
     weights = {span: np.exp(20 * iou) for span, iou in ious.items()}
-    log_chances = model.network(model.inputs([short])).log_chances[:, 0].mean(dim=0)
+    log_chances = model.network(model.inputs(batch_of(model, [short])))[:, 0].mean(dim=0)
     expected = -sum(weight * float(log_chances[span]) for span, weight in weights.items()) / sum(
         weights.values()
     )
-    assert float(model.losses([short])["spans"]) == pytest.approx(expected)
-    both = (expected + float(model.losses([longer])["spans"])) / 2
-    assert float(model.losses([short, longer])["spans"]) == pytest.approx(both, rel=1e-5)
+    assert float(model.losses(batch_of(model, [short]))["spans"]) == pytest.approx(expected)
+    both = (expected + float(model.losses(batch_of(model, [longer]))["spans"])) / 2
+    assert float(model.losses(batch_of(model, [short, longer]))["spans"]) == pytest.approx(both, rel=1e-5)
 
 
 def test_ranking_prefers_agreement_to_one_likely_span_and_drops_overlaps():
@@ -132,8 +137,9 @@ def test_scores_and_presence_tell_present_from_absent_across_videos(model):
     absent = [
         q for q in absent_queries(present) if (q.footage.stream("visual").values @ q.sentence).max() < 0.7
     ]
-    assert area_under_roc(model.presence(present), model.presence(absent)) > 0.95
-    assert np.median(model.presence(present)) > 0.5 > np.median(model.presence(absent))
+    chances = [predict_with_presence(model, side)[1] for side in (present, absent)]
+    assert area_under_roc(*chances) > 0.95
+    assert np.median(chances[0]) > 0.5 > np.median(chances[1])
     assert (
         area_under_roc(*([answer[0, 2] for answer in model.predict(side)] for side in (present, absent)))
         > 0.95
@@ -146,5 +152,5 @@ def test_a_label_corresponds_to_the_same_word_in_the_sentence(model):
     shown, verb = (f"word{label}" for label in query.footage.stream("objects").labels[0])
     stranger = next(word for word in query.lexicon.words.texts if word not in (shown, verb))
     parse = Parse((shown, verb, stranger), (Frame((verb,), ((stranger,), (shown,))),))
-    alignment = model.alignment([replace(query, parse=parse)])[0, 0]
+    alignment = model.alignment(batch_of(model, [replace(query, parse=parse)]))[0, 0]
     assert alignment[:2].argmax(dim=1).tolist() == [2, 0]

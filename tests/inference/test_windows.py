@@ -2,16 +2,17 @@
 
 import numpy as np
 import pytest
+import torch
 
 from momentgraph.features.stream import Stream, crop
-from momentgraph.inference.event_windows import predict_in_windows
+from momentgraph.inference.events import predict_in_windows
 from momentgraph.inference.windows import cut_windows, search
-from momentgraph.models.base import Model
 from momentgraph.models.baselines.grounding import Similarity
-from momentgraph.models.common.grounding_model import GroundingModel
 from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.grounding import GroundingModel
+from momentgraph.tasks.base import Footage
 from momentgraph.tasks.events.examples import ClipExample
-from momentgraph.tasks.grounding.examples import Footage, QueryExample
+from momentgraph.tasks.grounding.examples import QueryExample
 from momentgraph.utils.intervals import time_grid
 
 SENTENCE, VAGUE = np.eye(2, 3, dtype=np.float32)
@@ -28,31 +29,32 @@ def planted(seconds, levels, sentence=SENTENCE):
 
 
 def spans_of(model, query, count=5):
-    return search(model(SimilaritySettings(), {}), query, cut_windows(query.footage, 30), VAGUE[None], count)
+    if model is Similarity:
+        return model(SimilaritySettings(), {}).search(query, VAGUE[None], count), None
+    return search(model(Pictures(), {}), query, cut_windows(query.footage, 30), VAGUE[None], count)
+
+
+class Pictures(SimilaritySettings):
+    inputs = ("visual",)
+    any_length = False
 
 
 class Unscored(GroundingModel):
     """Answers with all that stands out, or else with a stretch that moves with the window."""
 
-    def answer(self, examples):
+    def answer(self, batch):
         answers = []
-        for frames in (query.footage.stream("visual") for query in examples):
-            times = frames.times[frames.values[:, 0] > 0.3]
-            answers.append(np.array([[times[0, 0], times[-1, 1], 1.0] if len(times) else [3, 7, 1.0]]))
-        return answers
+        for frames, times in zip(batch.streams["visual"], batch.times, strict=True):
+            own = times[frames[:, 0] > 0.3]
+            answers.append([[own[0, 0], own[-1, 1], 1.0] if len(own) else [3, 7, 1.0]])
+        return torch.tensor(answers)
 
 
 class Calibrated(Unscored):
-    def answer(self, examples):
-        return [
-            span * [1, 1, p]
-            for span, p in zip(super().answer(examples), self.presence(examples), strict=True)
-        ]
-
-    def presence(self, examples):
-        return np.array(
-            [0.9 if q.footage.stream("visual").values[:, 0].max() > 0.3 else 0.01 for q in examples]
-        )
+    def answer_with_presence(self, batch):
+        spans = self.answer(batch)
+        spans[:, 0, 2] = torch.where(batch.streams["visual"][..., 0].amax(dim=1) > 0.3, 0.9, 0.01)
+        return spans, spans[:, 0, 2]
 
 
 @pytest.mark.parametrize(
@@ -105,10 +107,10 @@ def test_a_stream_on_a_coarser_grid_is_cut_at_the_windows_edges():
 
 @pytest.mark.parametrize("rows", [11, 37, 40])
 def test_each_second_takes_its_class_from_a_window_that_shows_both_sides(rows):
-    class WrongAtItsEdges(Model):
-        def answer(self, examples):
-            return [np.r_[-1, clip.visual[1:-1, 0], -1] for clip in examples]
+    class WrongAtItsEdges:
+        def predict(self, examples):
+            return [np.r_[-1, clip.streams["visual"][1:-1, 0], -1] for clip in examples]
 
     values = np.arange(rows)[:, None]
-    classes = predict_in_windows(WrongAtItsEdges(None, {}), ClipExample(values, values, None), 10)
+    classes = predict_in_windows(WrongAtItsEdges(), ClipExample({"visual": values}, None), 10)
     assert classes.tolist() == [-1, *range(1, rows - 1), -1]

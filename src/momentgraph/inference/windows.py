@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 
 from momentgraph.features.stream import Stream, crop, window_rows
-from momentgraph.models.common.grounding_model import GroundingModel
 from momentgraph.models.common.similarity import best_spans, by_similarity, similar_spans, specific_part
+from momentgraph.models.grounding import GroundingModel
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.grounding.examples import QueryExample
 from momentgraph.utils.intervals import iou, overlap_seconds
