@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from momentgraph.datasets.annotations import read_queries, read_rows
+from momentgraph.datasets.annotations import read_queries, read_rows, read_sentences
 from momentgraph.utils.errors import InputError
 
 STA = "A 0.0 6.9##a person opens a door.\nA 8 12##person sits.\nB 5 2##reversed\nB 1 2##\n"
@@ -73,6 +73,40 @@ def test_qvhighlights_keeps_every_window_and_groups_by_youtube_video(tmp_path):
     )
     assert rows(dataset) == [(line["vid"], "A chef cooks.", ((2, 8), (20, 30)), None)]
     assert dataset.videos[line["vid"]].group == "a_b-cdefghi"
+
+
+def test_a_query_keeps_its_own_id(tmp_path):
+    def lines(*qids):
+        line = {"query": "A chef cooks.", "duration": 9, "vid": "v", "relevant_windows": [[2, 8]]}
+        return "\n".join(json.dumps(line | {"qid": qid}) for qid in qids)
+
+    train = write(tmp_path, "train.jsonl", lines(7, "07"))
+    assert {query.id: query.qid for query in read_queries([train]).queries} == {"7": 7, "07": "07"}
+    both = read_queries([train, write(tmp_path, "test.jsonl", lines(7))]).queries
+    assert len({query.id for query in both}) == 3
+    assert Counter(query.qid for query in both) == {7: 2, "07": 1}
+    with pytest.raises(InputError, match=r"a\.jsonl line 2: the id 7 is another query's"):
+        read_queries([write(tmp_path, "a.jsonl", lines(7, 7))])
+    table = write(
+        tmp_path, "a.csv", "query id,video,start,end,sentence\n4,v,0,1,hop\n4,v,2,3,hop\nx,v,4,5,hop"
+    )
+    assert {q.qid: q.spans for q in read_queries([table]).queries} == {4: ((0, 1), (2, 3)), "x": ((4, 5),)}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "video,sentence\nz.mp4,hop\na.mp4,skip\n"),
+        ("a.csv", "video,start,end,sentence\nz,,,hop\na,1,2,skip\na,3,4,skip\n"),
+        ("a.jsonl", '{"qid": 9, "vid": "z", "query": "hop"}\n{"qid": 1, "vid": "a", "query": "skip"}'),
+    ],
+)
+def test_queries_without_times_keep_their_order(tmp_path, name, content):
+    queries = read_sentences([write(tmp_path, name, content)]).queries
+    assert [(query.video, query.sentence, query.spans) for query in queries] == [
+        ("z", "hop", ()),
+        ("a", "skip", ()),
+    ]
 
 
 def test_a_plain_table(tmp_path):

@@ -46,13 +46,25 @@ def read_rows(paths: Sequence[Path], durations: Sequence[Path] = ()) -> Dataset:
     return read_annotations(paths, "grounding", durations=durations).require()
 
 
+def read_sentences(paths: Sequence[Path], format: str | None = None) -> Dataset:
+    """Read queries that need no times, in the order of their rows."""
+    return read_annotations(paths, "grounding", format, needs_times=False).require()
+
+
 def read_annotations(
-    paths: Sequence[Path], task: str | None = None, format: str | None = None, durations: Sequence[Path] = ()
+    paths: Sequence[Path],
+    task: str | None = None,
+    format: str | None = None,
+    durations: Sequence[Path] = (),
+    *,
+    needs_times: bool = True,
 ) -> Reading:
     """Read files, or folders of split files. `format` is a key of `READERS`, or `module:Class`."""
     readers, tables, unread = _open(paths, task, format)
     if not readers:
         raise InputError(f"no queries in {', '.join(map(str, paths))}; give files of sentences and spans")
+    for reader in readers:
+        reader.needs_times = needs_times
     splits = _splits_by_name([reader.path for reader in readers])
     rows = [(reader, row) for reader in readers for row in _read(reader, splits.get(reader.path))]
     reading = merge_rows(rows, readers[0].task)
@@ -60,6 +72,10 @@ def read_annotations(
         raise InputError(f"no queries or events in {', '.join(map(str, paths))}")
     skipped = (f"{path} is not read, since it is no file named after a split" for path in unread)
     dataset = _with_durations(reading.dataset, [*durations, *tables])
+    if not needs_times:
+        position = {row.origin: number for number, (_, row) in enumerate(rows)}
+        in_order = sorted(dataset.queries, key=lambda query: position.get(query.origin, 0))
+        dataset = replace(dataset, queries=tuple(in_order))
     return replace(reading, dataset=replace(dataset, problems=(*skipped, *dataset.problems)))
 
 

@@ -20,6 +20,7 @@ class Annotation:
     group: str | None = None
     duration_seconds: float = 0.0  # the video's, used where it cannot be measured
     faults: Sequence[str] = ()  # why the row cannot be read; all are reported together
+    qid: int | str | None = None  # the query's own id, if the format has one
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Reader:
     path: Path
     task: str = ""  # "grounding" or "events"; set once `find_task` or the user has chosen
     others: Mapping[str, Path] = field(default_factory=dict)  # every file that was given, by name
+    needs_times: bool = True  # false for queries that are only to be answered
 
     tasks: ClassVar[tuple[str, ...]] = ("grounding",)
     suffixes: ClassVar[tuple[str, ...]] = ()  # of its files, for those whose content no reader recognises

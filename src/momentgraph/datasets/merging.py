@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from momentgraph.datasets.base import Annotation, Reader
-from momentgraph.datasets.records import Clip, Dataset, Event, Query, Span, Video, group_key
+from momentgraph.datasets.records import Clip, Dataset, Event, Query, Video, group_key
 from momentgraph.datasets.spans import ORIGIN_SEPARATOR
 from momentgraph.media.names import media_suffix, video_id
 from momentgraph.utils import limits
@@ -54,7 +54,7 @@ def merge_rows(rows: Sequence[tuple[Reader, Annotation]], task: str) -> Reading:
     videos, origins = dict[str, Video](), defaultdict[str, list[str]](list)
     errors, problems, published, typed = [], [], [], []
     for reader, row in rows:
-        faults = list(row.faults or _faults(row, task, reader.is_benchmark))
+        faults = list(row.faults or _faults(row, reader))
         if 0 < len(row.video) <= limits.NAME.most:
             name, suffix = (row.video, "") if reader.is_benchmark else _identify(row.video, suffixes)
             known = videos.get(name) or Video(name, is_fixed_length=reader.is_fixed_length, suffix=suffix)
@@ -72,7 +72,7 @@ def merge_rows(rows: Sequence[tuple[Reader, Annotation]], task: str) -> Reading:
             published.append(row)
         else:
             problems.append(f"{row.origin}: the {TEXT_COLUMN[task]} is empty; dropped")
-    errors += _split_faults(typed, task)
+    errors += [*_split_faults(typed, task), *_qid_faults(published, typed)]
     dataset = Dataset(dict(sorted(videos.items())), problems=tuple(problems))
     if task == "events":
         limits.CLASSES.check(len({row.text for row in typed if row.text}), rows[0][0].path if rows else "")
@@ -94,17 +94,18 @@ def _identify(name: str, suffixes: dict[str, set[str]]) -> tuple[str, str]:
     )
 
 
-def _faults(row: Annotation, task: str, is_benchmark: bool) -> Iterator[str]:
-    column = TEXT_COLUMN[task]
+def _faults(row: Annotation, reader: Reader) -> Iterator[str]:
+    task, column = reader.task, TEXT_COLUMN[reader.task]
+    may_be_empty = reader.is_benchmark and reader.needs_times  # the row is then dropped, and listed
     if not row.video:
         yield "the video is not named"
     if fault := limits.NAME.fault(len(row.video)):
         yield f"the video {fault}"
     if fault := (limits.NAME if task == "events" else limits.SENTENCE).fault(len(row.text.strip())):
         yield f"the {column} {fault}"
-    elif not (is_benchmark or any(map(str.isalnum, row.text))) and (row.spans or task == "grounding"):
+    elif not (may_be_empty or any(map(str.isalnum, row.text))) and (row.spans or task == "grounding"):
         yield f"the {column} is empty"
-    if task == "grounding" and not row.spans:
+    if task == "grounding" and reader.needs_times and not row.spans:
         yield "the sentence has no span"
     if not all(math.isfinite(time) for span in row.spans for time in span):
         yield "a time is not a finite number"
@@ -130,24 +131,35 @@ def _split_faults(rows: Sequence[Annotation], task: str) -> Iterator[str]:
             yield f"{row.origin}: {row.video} has another split in {first.origin}"
 
 
+def _qid_faults(published: Sequence[Annotation], typed: Sequence[Annotation]) -> Iterator[str]:
+    """Refuse an id that two queries of a split share. A table's rows share one to give it several spans."""
+    firsts = dict[tuple[str | None, str], Annotation]()
+    for rows in (published, typed):
+        for row in (row for row in rows if row.qid is not None):
+            first = firsts.setdefault((row.split, str(row.qid)), row)
+            if first is not row and (rows is published or (first.video, first.text) != (row.video, row.text)):
+                yield f"{row.origin}: the id {row.qid} is another query's, in {first.origin}"
+
+
 def _queries(published: Sequence[Annotation], typed: Sequence[Annotation]) -> Iterator[Query]:
     """Make a query of each benchmark row. Other rows that repeat a video's sentence are one query."""
     queries = []
     for row in published:
         sentence, spans = row.text.strip(), tuple(row.spans)
         name = f"{row.video}#{digest([sentence, spans])[:10]}"
-        queries.append(Query(name, row.video, sentence, spans, row.split, row.origin))
-    origins = defaultdict[tuple[str, str, str | None], dict[Span, str]](dict)
+        queries.append(Query(name, row.video, sentence, spans, row.split, row.origin, row.qid))
+    repeats = defaultdict(list)
     for row in typed:
-        for span in row.spans:
-            origins[row.video, row.text, row.split].setdefault(span, row.origin)
-    for (video, sentence, split), rows in origins.items():
-        spans = tuple(sorted(rows))
-        origin = ORIGIN_SEPARATOR.join(rows[span] for span in spans)
-        queries.append(
-            Query(f"{video}#{digest([sentence, split])[:10]}", video, sentence, spans, split, origin)
-        )
-    # Ids come from content, and the benchmarks repeat some rows, so a repeat gets a number.
+        repeats[row.video, row.text, row.split, row.qid].append(row)
+    for (video, sentence, split, qid), rows in repeats.items():
+        origins = {span: row.origin for row in reversed(rows) for span in row.spans}
+        spans, name = tuple(sorted(origins)), f"{video}#{digest([sentence, split])[:10]}"
+        origin = ORIGIN_SEPARATOR.join(origins[span] for span in spans) or rows[0].origin
+        queries.append(Query(name, video, sentence, spans, split, origin, qid))
+    own_ids = Counter(str(query.qid) for query in queries if query.qid is not None)
+    if set(own_ids.values()) == {1}:
+        queries = [query if query.qid is None else replace(query, id=str(query.qid)) for query in queries]
+    # Other ids come from content, and the benchmarks repeat some rows, so a repeat gets a number.
     uses = Counter[str]()
     for query in sorted(queries, key=lambda query: (query.id, query.split or "", query.spans)):
         uses[query.id] += 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from pydantic import BaseModel
+from pydantic import BaseModel, StrictInt
 
 from momentgraph.datasets.base import Annotation, Reader
 from momentgraph.datasets.text_files import Seconds, Spans, expecting, numbered_lines
@@ -14,6 +14,12 @@ YOUTUBE_EXCERPT = re.compile(r"(?P<source>.{11})_[\d.]+_[\d.]+")
 class QueryLine(BaseModel, coerce_numbers_to_str=True):
     vid: str
     query: str
+    qid: StrictInt | str | None = None
+    duration: Seconds | None = None
+    relevant_windows: Spans | None = None  # the public test file has none
+
+
+class TimedLine(QueryLine):
     duration: Seconds
     relevant_windows: Spans
 
@@ -24,11 +30,12 @@ class QVHighlights(Reader):
 
     @staticmethod
     def recognises(head: str) -> bool:
-        return head.startswith("{") and '"relevant_windows"' in head
+        return head.startswith("{") and '"vid"' in head and '"query"' in head
 
     def read(self) -> Iterator[Annotation]:
         for origin, line in numbered_lines(self.path):
             with expecting('{"vid", "query", "duration", "relevant_windows"}', origin):
-                row = QueryLine.model_validate_json(line)
+                row = (TimedLine if self.needs_times else QueryLine).model_validate_json(line)
             group = excerpt["source"] if (excerpt := YOUTUBE_EXCERPT.fullmatch(row.vid)) else None
-            yield Annotation(row.vid, row.query, row.relevant_windows, origin, None, group, row.duration)
+            spans, duration = row.relevant_windows or (), row.duration or 0.0
+            yield Annotation(row.vid, row.query, spans, origin, None, group, duration, qid=row.qid)

@@ -46,6 +46,7 @@ class Query:
     spans: tuple[Span, ...]
     split: str | None = None  # as the annotations give it
     origin: str = field(default="", compare=False)  # file and row, for messages
+    qid: int | str | None = None  # the annotations' own id. Unlike `id`, it may recur in another split
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,13 @@ class Table(Reader):
 
     def read(self) -> Iterator[Annotation]:
         column = TEXT_COLUMN[self.task]
+        columns = COLUMNS | {column: TEXT_ALIASES[self.task]}
+        if self.task == "grounding":
+            columns["qid"] = {"queryid"}
+        if not self.needs_times:
+            del columns["start"], columns["end"], columns["duration"]
         rows = read_rows(
-            self.path, COLUMNS | {column: TEXT_ALIASES[self.task]}, ["video", "start", "end", column]
+            self.path, columns, [at for at in ("video", "start", "end", column) if at in columns]
         )
         if not rows:
             raise InputError(f"{self.path} has no rows below its header")
@@ -91,7 +96,7 @@ def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
     elif not faults and (
         column != "label" or {keyword(row.cells[at]) for at in ("start", "end")} != {ABSENT}
     ):
-        for name in ("start", "end"):
+        for name in (name for name in ("start", "end") if name in row.cells):
             try:
                 times.append(row.seconds(name))
             except ValueError as error:
@@ -101,9 +106,11 @@ def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
     if row.stray_separator:
         faults = [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
     spans = [(times[0], times[1])] if len(times) == 2 else []
-    split, group = _optional(row, "split"), _optional(row, "group")
+    split, group, name = _optional(row, "split"), _optional(row, "group"), _optional(row, "qid")
+    # QVHighlights' scorer tells 7 from "7".
+    qid = int(name) if name and re.fullmatch(r"0|[1-9][0-9]{0,17}", name) else name
     return Annotation(
-        row.cells["video"], "" if is_blank else text, spans, row.origin, split, group, duration, faults
+        row.cells["video"], "" if is_blank else text, spans, row.origin, split, group, duration, faults, qid
     )
 
 
@@ -119,7 +126,7 @@ def _video_durations(rows: list[TableRow]) -> dict[str, float]:
         return {}
     stated, fitting, differing = defaultdict[str, list[float]](list), 0, 0
     for row in rows:
-        with suppress(ValueError):
+        with suppress(ValueError, KeyError):
             stated[row.cells["video"]] += [seconds := row.seconds(column)]
             start, end = row.seconds("start"), row.seconds("end")
             fits = abs(end - start - seconds) < 1  # lengths are often rounded
