@@ -1,6 +1,6 @@
 """Event models on clips assembled from real sounds and pictures, through xclip and bound-audio.
 
-python benchmarks/composite_events.py [--models NAME ...] [--workspace DIR]
+python -m benchmarks.composite_events [--models NAME ...] [--workspace DIR]
 
 Two of the six classes are unseen, and each pair takes its turn. The last line printed is JSON.
 """
@@ -13,14 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import yaml
-from composite_clips import CLASSES, assemble
-from event_comparison import MODELS, measure, print_scores
-from event_simulator import shared_data
 
-from momentgraph.pipeline.events_inputs import open_task
-from momentgraph.pipeline.inputs import open_inputs
+from benchmarks.composite_clips import CLASSES, assemble
+from benchmarks.event_comparison import MODELS, measure, print_scores
+from benchmarks.event_simulator import shared_data
+from momentgraph.pipeline.inputs import Inputs
 from momentgraph.pipeline.loading import load_plans
 from momentgraph.stages import bind, embed, extract, prepare, split
+from momentgraph.tasks.events.task import EventTask
 
 DATASET = {
     "videos": "videos",
@@ -49,13 +49,12 @@ def tasks(data):
         extract.run(plan, "audio")
         for role in ("visual", "audio"):
             embed.run(plan, role)
-    annotated, splits, whole, _ = open_inputs(plan, "hschg")
+    inputs = Inputs(plan)
     for first in range(3):
         unseen = list(CLASSES)[first::3]
-        kept = tuple(clip.id for clip in whole.clips["train"] if clip.labels[0] not in unseen)
-        yield open_task(
-            plan.name, annotated, replace(splits, members=splits.members | {"train": kept}), whole.stores
-        )
+        kept = tuple(clip.id for clip in inputs.task.clips["train"] if clip.labels[0] not in unseen)
+        splits = replace(inputs.splits, members=inputs.splits.members | {"train": kept})
+        yield EventTask(inputs.annotated, splits, inputs.stores, inputs.texts)
 
 
 def main():

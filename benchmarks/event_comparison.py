@@ -16,8 +16,8 @@ def decoded(plain, settings, task):
     """What training under `settings` gives, without training the same weights again."""
     model = build_model(settings, task.widths).to(plain.anchor.device)
     model.load_state_dict(plain.state_dict(), strict=False)
-    model.calibrate(task.training_examples())
-    model.conclude(list(task.examples("val").values()))
+    model.calibrate(model.loader(task.training_examples()))
+    model.conclude(model.loader(list(task.examples("val").values())))
     return model
 
 
@@ -30,7 +30,7 @@ def measure(task, names, changes, seed=0):
             model = decoded(trained["hschg"], settings, task)
         else:
             model = trained[name] = train(settings, task, seed, log)
-        groups = task.evaluate(model, "test").scores
+        groups = task.evaluate(model.predict, "test").scores
         scores[name] = {key: groups["total"][key] for key in ("acc", "seg", "eve", "avg")}
         scores[name] |= {group: groups[group]["avg"] for group in ("seen", "unseen")}
     return scores

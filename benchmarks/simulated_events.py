@@ -1,6 +1,6 @@
 """Event models on simulated features at OV-AVEBench's size. The last line printed is JSON.
 
-python benchmarks/simulated_events.py [--world NAME] [--models NAME ...] [--epochs N]
+python -m benchmarks.simulated_events [--world NAME] [--models NAME ...] [--epochs N]
 """
 
 import argparse
@@ -8,8 +8,8 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from event_comparison import MODELS, measure, print_scores
-from event_simulator import WORLDS, annotations, simulated_task
+from benchmarks.event_comparison import MODELS, measure, print_scores
+from benchmarks.event_simulator import WORLDS, annotations, simulated_task
 
 
 def main():

@@ -9,6 +9,7 @@ import torch
 from momentgraph import score_events
 from momentgraph.models.common.decoding import JointDecoder, count_steps
 from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.tasks.events.batches import ClipLoader
 from momentgraph.tasks.events.examples import ClipExample, Prompts
 from support.examples import clips, trained
 
@@ -18,12 +19,12 @@ TRAINING = ["----", "-aa-", "aaaa", "a--a", "--bb", "ab--"]
 
 def labelled(labels):
     targets = np.array(["ab-".index(label) for label in labels])
-    return ClipExample(TEXT[targets], TEXT[targets], Prompts(TEXT, TEXT, TEXT[:2]), targets)
+    return ClipExample({"visual": TEXT[targets]}, Prompts({}, TEXT[:2]), targets)
 
 
 def decoder(training):
     fitted = JointDecoder()
-    fitted.calibrate([labelled(labels) for labels in training])
+    fitted.calibrate(ClipLoader([*map(labelled, training)], (), torch.device("cpu"), 1000))
     return fitted
 
 
@@ -59,7 +60,7 @@ def weights(evidence, join):
 
 
 def test_steps_are_counted_by_kind():
-    assert count_steps([labelled(labels) for labels in TRAINING]).tolist() == [
+    assert count_steps([labelled(labels).targets.tolist() for labels in TRAINING], 2).tolist() == [
         [2, 0, 3, 1],
         [1, 0, 2, 0],
         [3, 5, 1, 0],
@@ -72,7 +73,10 @@ def test_decoding_and_loss_equal_a_search_of_every_sequence(seed):
     torch.manual_seed(seed)
     evidence, real = 2 * torch.randn(2, 4, 2), torch.tensor([[True] * 4, [True] * 3 + [False]])
     searched = [weights(evidence[0], max), weights(evidence[1, :3], max)]
-    decoded = ["".join("ab-"[i] for i in row) for row in decoder(TRAINING).decode(evidence, real)]
+    decoded = [
+        "".join("ab-"[i] for i in row[own])
+        for row, own in zip(decoder(TRAINING).decode(evidence, real), real, strict=True)
+    ]
     assert decoded == [max(own, key=own.get) for own in searched]
     searched = [weights(evidence[0], sum), weights(evidence[1, :3], sum)]
     expected = -sum(
@@ -119,9 +123,9 @@ def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
 
     def with_stray_second(clip):
         stray = (np.arange(10) == 5)[:, None]
-        other = clip.prompts.visual[(clip.targets[0] + 1) % 4]
+        other = clip.prompts.by_stream["visual"][(clip.targets[0] + 1) % 4]
         return replace(
-            clip, audio=np.where(stray, other, clip.audio), visual=np.where(stray, other, clip.visual)
+            clip, streams={name: np.where(stray, other, rows) for name, rows in clip.streams.items()}
         )
 
     training = clips([10] * 64)
@@ -130,7 +134,7 @@ def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
         trained(plain, training),
         trained(plain.model_copy(update={"decoding": "joint"}), training),
     )
-    second.conclude(validation)
+    second.conclude(second.loader(validation))
     torch.testing.assert_close(list(first.parameters()), list(second.parameters()), atol=0, rtol=0)
     before, after = (score_events(m.predict(test), [c.targets for c in test])["avg"] for m in (first, second))
     assert after > before + 15

@@ -8,14 +8,19 @@ from torch.nn.functional import cosine_similarity, layer_norm, normalize
 from momentgraph.datasets.records import Event
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.fine_tuned import class_scores
-from momentgraph.models.baselines.settings import BackgroundSettings
-from momentgraph.models.baselines.settings import FineTunedSettings
-from momentgraph.models.hschg.settings import HschgSettings
-from momentgraph.models.baselines.settings import TrainingFreeSettings
-from momentgraph.models.hschg.graph import GraphLayer, Nodes
+from momentgraph.models.baselines.settings import BackgroundSettings, FineTunedSettings, TrainingFreeSettings
+from momentgraph.models.hschg.graph import GraphLayer, ModalityNodes
 from momentgraph.models.hschg.lorentz import entailment_cost
+from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts, scored_segments, segment_targets
-from support.examples import WIDTH, WIDTHS, clips, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, clips, randomise
+
+
+def showing(heard, seen):
+    """A clip whose rows are the prompts of two classes, or with 2 that of the background."""
+    text = np.eye(3, dtype=np.float32)
+    streams = {"audio": text[heard], "visual": text[seen]}
+    return ClipExample(streams, Prompts(dict.fromkeys(streams, text), text[:2]))
 
 
 def cosine(first, second):
@@ -71,7 +76,7 @@ def test_a_graph_layer_follows_the_equations(radius):
     settings = HschgSettings(alignment_radius=radius)
     layer = randomise(GraphLayer(WIDTH, 0.6, settings), 0.15)
     segments, videos = torch.randn(2, 12, WIDTH) + 0.9 * torch.randn(WIDTH), torch.randn(2, WIDTH)
-    nodes = [Nodes(rows[None], video[None]) for rows, video in zip(segments, videos, strict=True)]
+    nodes = [ModalityNodes(rows[None], video[None]) for rows, video in zip(segments, videos, strict=True)]
     ours = [part[0] for modality in layer(*nodes, torch.ones(1, 12, dtype=torch.bool)) for part in modality]
     torch.testing.assert_close(ours, layer_by_the_equations(layer, segments, videos, settings, 0.6))
 
@@ -111,8 +116,8 @@ def test_each_loss_term_equals_its_equation():
 
     segment, intra, cross = [], 0, 0
     for clip in batch:
-        audio, visual, _ = model.graph([clip])
-        logits = model.scores(model.encode([clip]), [clip])[0] / 0.1
+        audio, visual = model.graph(alone := batch_of(model, [clip]))
+        logits = model.scores(*model.encode(alone), alone)[0] / 0.1
         segment += [-logits[t].log_softmax(0)[label] for t, label in enumerate(clip.targets)]
         inside = np.flatnonzero(clip.targets != 4)
         for nodes in (audio, visual) if len(inside) else ():
@@ -121,14 +126,16 @@ def test_each_loss_term_equals_its_equation():
             for t in inside:
                 child = lift(nodes.segments[0, t], 1.5)
                 intra += entailment_cost(video, child) / len(inside)
-                cross += entailment_cost(lift(prompts.visual[label], 0.5), child) / len(inside)
+                cross += entailment_cost(lift(prompts.by_stream["visual"][label], 0.5), child) / len(inside)
     expected = [torch.stack(segment).mean(), 0.1 * intra / 3, 0.3 * cross / 3]
-    torch.testing.assert_close(list(model.losses(batch).values()), expected)
+    torch.testing.assert_close(list(model.losses(batch_of(model, batch)).values()), expected)
 
 
 def test_a_batch_without_events_has_finite_gradients_and_no_entailment():
     model = build_model(HschgSettings(), WIDTHS)
-    losses = model.losses([replace(clip, targets=np.full(len(clip.audio), 4)) for clip in clips([1, 5])])
+    losses = model.losses(
+        batch_of(model, [replace(clip, targets=np.full(len(clip), 4)) for clip in clips([1, 5])])
+    )
     sum(losses.values()).backward()
     assert losses["intra_entailment"] == losses["cross_entailment"] == 0
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
@@ -139,7 +146,10 @@ def test_a_clip_does_not_depend_on_its_batch_or_its_labels(settings):
     model, batch = randomise(build_model(settings, WIDTHS), 0.1), clips([4, 11])
     alone = [replace(batch[0], targets=None)]
     torch.testing.assert_close(
-        model.encode(batch).audio[0, :4], model.encode(alone).audio[0], atol=1e-4, rtol=0
+        model.encode(batch_of(model, batch))[0][0, :4],
+        model.encode(batch_of(model, alone))[0][0],
+        atol=1e-4,
+        rtol=0,
     )
     assert np.array_equal(model.predict(batch)[0], model.predict(alone)[0])
 
@@ -159,20 +169,21 @@ def test_a_step_that_is_switched_off_passes_nothing_and_has_no_weights(step, sil
     }
     assert {key.split(".")[3] for key in unused} == expected[step]
     # Fresh norms change nothing that is already normalised.
-    torch.testing.assert_close(cut.encode(clips([7])), whole.encode(clips([7])), atol=1e-3, rtol=0)
+    batch = batch_of(cut, clips([7]))
+    torch.testing.assert_close(cut.encode(batch), whole.encode(batch), atol=1e-3, rtol=0)
 
 
 def test_the_cosine_control_pulls_on_direction_alone():
     model, (clip,) = build_model(HschgSettings(layers=1, penalty="cosine"), WIDTHS).eval(), clips([6])
-    inside = np.flatnonzero(clip.targets != 4)
-    costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.graph([clip])[:2] for t in inside]
-    torch.testing.assert_close(model.losses([clip])["intra_entailment"], 0.1 * sum(costs) / len(inside))
+    inside, batch = np.flatnonzero(clip.targets != 4), batch_of(model, [clip])
+    costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.graph(batch) for t in inside]
+    torch.testing.assert_close(model.losses(batch)["intra_entailment"], 0.1 * sum(costs) / len(inside))
 
 
 def test_the_share_of_edges_that_pass_each_threshold():
     layer, x, y = GraphLayer(2, 1.0, HschgSettings(mdte=False)), [1.0, 0.0], [0.0, 1.0]
     audio, visual = (
-        Nodes(torch.tensor([rows]), None) for rows in ([x, x, y, x, x], [x, y, [3.0, 1.0], y, x])
+        ModalityNodes(torch.tensor([rows]), None) for rows in ([x, x, y, x, x], [x, y, [3.0, 1.0], y, x])
     )
     real = torch.tensor([[True] * 4 + [False]])
     # The four real seconds have cosines 1, 0, 0.32 and 0.
@@ -187,20 +198,18 @@ def test_the_share_of_edges_that_pass_each_threshold():
     [([0, 1, 1, 1], [0, 1, 1, 0], [0, 0, 0, 2]), ([2, 1, 1], [2, 1, 1], [2, 2, 2]), ([0, 1], [1, 0], [2, 2])],
 )
 def test_the_official_rule_gives_a_video_the_class_of_its_first_agreement(heard, seen, expected):
-    text = np.eye(3, dtype=np.float32)
-    clip = ClipExample(text[heard], text[seen], Prompts(text, text, text[:2]))
+    clip = showing(heard, seen)
     assert build_model(TrainingFreeSettings(rule="official"), {}).predict([clip])[0].tolist() == expected
 
 
 def test_long_videos_are_predicted_a_few_at_a_time():
     model = build_model(FineTunedSettings(), WIDTHS)
-    assert [len(batch) for batch in model.batches(clips([10] * 40))] == [32, 8]
-    assert [len(batch) for batch in model.batches(clips([10, 1900, 10]))] == [2, 1]
+    assert [len(batch.mask) for batch in model.loader(clips([10] * 40))] == [32, 8]
+    assert [len(batch.mask) for batch in model.loader(clips([10, 1900, 10]))] == [2, 1]
 
 
 def test_baselines():
-    text = np.eye(3, dtype=np.float32)
-    clip = ClipExample(text[[0, 0, 1, 2]], text[[0, 1, 1, 2]], Prompts(text, text, text[:2]))
+    clip = showing([0, 0, 1, 2], [0, 1, 1, 2])
     assert build_model(TrainingFreeSettings(), {}).predict([clip])[0].tolist() == [0, 2, 1, 2]
     assert build_model(BackgroundSettings(), {}).predict([clip])[0].tolist() == [2, 2, 2, 2]
 

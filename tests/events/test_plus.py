@@ -7,16 +7,15 @@ from torch.nn.functional import cosine_similarity, normalize, one_hot
 
 from momentgraph import score_events
 from momentgraph.models.base import build_model
-from momentgraph.models.catalogue import MODELS
-from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.models.baselines.settings import TrainingFreeSettings
 from momentgraph.models.hschg_plus import model as plus
 from momentgraph.models.hschg_plus.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
+from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts
-from momentgraph.training.folder import Provenance, load_model, save_model
+from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from momentgraph.training.loop import fit
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTH, clips, unit
+from support.examples import WIDTH, batch_of, clips, unit
 
 SETTINGS = HschgPlusSettings(epochs=2, steps_per_epoch=60)
 WIDTHS = {"audio": 48, "visual": 64}
@@ -33,7 +32,7 @@ class World:
 
     def prompts(self, classes):
         audio, visual = (unit(self.meanings[role][[*classes, -1]] + self.gaps[role][0]) for role in WIDTHS)
-        return Prompts(audio, visual, visual[:-1])
+        return Prompts({"audio": audio, "visual": visual}, visual[:-1])
 
     def clip(self, labels, classes):
         """`labels` has -1 for background, and `classes` are those asked about."""
@@ -46,7 +45,7 @@ class World:
             for role, w in WIDTHS.items()
         ]
         targets = np.array([classes.index(label) if label in classes else len(classes) for label in labels])
-        return ClipExample(*rows, self.prompts(classes), targets)
+        return ClipExample(dict(zip(WIDTHS, rows, strict=True)), self.prompts(classes), targets)
 
     def clips(self, count, shown, classes):
         spans = np.sort(self.random.integers(-3, 14, (count, 2)))
@@ -56,8 +55,8 @@ class World:
 
 def learn(training, settings=SETTINGS):
     model, epochs = build_model(settings, WIDTHS), iter(range(settings.epochs))
-    model.calibrate(training)
-    fit(model, settings, training, lambda _: next(epochs), seed=0)
+    model.calibrate(loader := model.loader(training))
+    fit(model, loader, lambda: next(epochs), seed=0)
     return model
 
 
@@ -93,16 +92,16 @@ def test_asking_about_one_class_finds_it_and_no_other(model):
 def test_evidence_depends_on_no_label_batch_or_stretch(model, monkeypatch):
     world = World()
     short, long = (world.clip(np.repeat([1, -1, 10], n), list(range(CLASSES))) for n in (2, 30))
-    whole = [model.evidence([replace(clip, targets=None)])[0] for clip in (short, long)]
+    whole = [model.evidence(batch_of(model, [replace(clip, targets=None)]))[0] for clip in (short, long)]
     monkeypatch.setattr(plus, "STRETCH", 25)
-    together = model.evidence([short, long])
+    together = model.evidence(batch_of(model, [short, long]))
     torch.testing.assert_close([together[0, :6], together[1]], whole, atol=1e-4, rtol=1e-4)
 
 
 def test_a_model_folder_gives_back_the_classes(model, tmp_path):
-    save_model(tmp_path / "model", model, SETTINGS, 0, Provenance({}, {}))
-    test = World().clips(5, range(CLASSES), range(CLASSES))
-    opened = load_model(tmp_path / "model", MODELS, Provenance({}, {}))
+    save_model(tmp_path / "model", model, 0, Provenance({}, {}), InferenceSettings(10, 10, {}, {}))
+    test = batch_of(model, World().clips(5, range(CLASSES), range(CLASSES)))
+    opened = ModelFolder(tmp_path / "model").load()
     assert torch.equal(opened.evidence(test), model.evidence(test))
 
 
@@ -120,9 +119,10 @@ def test_training_without_any_event_is_refused():
 def fitted():
     examples, vectors = clips([7] * 30), ClassVectors(WIDTH)
     rows, labels = (
-        torch.tensor(np.stack(part)) for part in zip(*((c.audio, c.targets) for c in examples), strict=True)
+        torch.tensor(np.stack(part))
+        for part in zip(*((c.streams["audio"], c.targets) for c in examples), strict=True)
     )
-    prompts = torch.tensor(examples[0].prompts.audio)
+    prompts = torch.tensor(examples[0].prompts.by_stream["audio"])
     vectors.calibrate(zip(rows, labels, strict=True), [7] * 30, prompts)
     return vectors, rows, labels, prompts
 
@@ -156,8 +156,8 @@ def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
     monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SPREAD_ROWS", 4)
     lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
     examples = clips(lengths)
-    pairs = [(torch.tensor(clip.audio), torch.tensor(clip.targets)) for clip in examples]
-    vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.audio))
+    pairs = [(torch.tensor(clip.streams["audio"]), torch.tensor(clip.targets)) for clip in examples]
+    vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.by_stream["audio"]))
     # Every tenth row of each second half makes 11 candidates, of which every third is taken.
     rows = torch.stack([pairs[clip][0][row] for clip, row in ((0, 3), (1, 42), (3, 25), (4, 52))])
     cosines = torch.cosine_similarity((rows - vectors.centre)[:, None], vectors.sums, dim=-1)
