@@ -4,14 +4,16 @@ from types import MethodType
 
 import torch
 
-from momentgraph.models.visa.layers import Nodes, RelationalConvolution, join
+from momentgraph.models.common.graphs import join
+from momentgraph.models.visa.layers import RelationalConvolution
+from momentgraph.tasks.grounding.batches import Nodes
 
 
 def dense_convolution(layer, actions, objects):
     group = join(actions, objects)
-    nodes, (_, groups, slots) = group.flat(), group.real.shape
-    place = torch.arange(groups * slots, device=nodes.real.device)
-    is_action, others = place % slots < actions.real.shape[2], place[:, None] != place
+    nodes, (_, groups, slots) = group.flat(), group.mask.shape
+    place = torch.arange(groups * slots, device=nodes.mask.device)
+    is_action, others = place % slots < actions.mask.shape[2], place[:, None] != place
     together = place[:, None] // slots == place // slots
     messages = (
         layer.action_action(nodes, is_action[:, None] & is_action & others)
@@ -19,8 +21,8 @@ def dense_convolution(layer, actions, objects):
         + layer.object_object(nodes, ~is_action[:, None] & ~is_action & others & together)
     )
     states = layer.update(nodes, messages).states.view_as(group.states)
-    first, second = states.split([actions.real.shape[2], objects.real.shape[2]], dim=2)
-    return Nodes(first, actions.real), Nodes(second, objects.real)
+    first, second = states.split([actions.mask.shape[2], objects.mask.shape[2]], dim=2)
+    return Nodes(first, actions.mask), Nodes(second, objects.mask)
 
 
 def make_dense(model):

@@ -6,14 +6,14 @@ import pytest
 import torch
 
 from momentgraph.models.base import build_model
-from momentgraph.models.catalogue import GROUNDING_VARIANTS
-from momentgraph.models.visa.settings import VisaAsslSettings
-from momentgraph.models.visa.settings import VisaSettings
-from momentgraph.models.visa.layers import Nodes, join
+from momentgraph.models.catalogue import VARIANTS
+from momentgraph.models.common.graphs import join
 from momentgraph.models.visa.losses import adaptation_loss, soft_margin, structure_divergence
+from momentgraph.models.visa.settings import VisaAsslSettings, VisaSettings
 from momentgraph.pipeline.plan import find_model
+from momentgraph.tasks.grounding.batches import Nodes
 from support.dense_graphs import make_dense
-from support.examples import WIDTH, WIDTHS, queries, randomise, trained
+from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise, trained
 
 SMALL = {"width": WIDTH, "heads": 2}
 TERMS = {"regression", "divergence", "masked_labels", "consistency", "adaptation"}
@@ -23,9 +23,9 @@ def random_model(**settings):
     return randomise(build_model(VisaAsslSettings(**SMALL, **settings), WIDTHS), 0.1)
 
 
-def seeded_losses(model, batch):
+def seeded_losses(model, examples):
     torch.manual_seed(1)
-    return model.losses(batch)
+    return model.losses(batch_of(model, examples))
 
 
 def test_the_soft_margin_follows_its_curve():
@@ -71,22 +71,22 @@ def test_structure_consistency_is_a_divergence_from_the_sharpened_target():
 @torch.no_grad()
 def test_the_masked_pass_hides_words_from_the_online_network_alone():
     model, (query,) = random_model(), queries([4])
-    videos = model.videos([query])
-    mask = [torch.zeros_like(level.real) for level in (videos.actions, videos.objects)]
+    batch = batch_of(model, [query])
+    mask = [torch.zeros_like(level.mask) for level in batch.labels.values()]
     mask[0][0, 1, 0] = mask[1][0, 2, 1] = True
-    actions, objects = model.embed_labels(videos)
+    actions, objects = model.embed_labels(model.labels(batch))
     actions.states[0, 1, 0] = objects.states[0, 2, 1] = model.video_encoder.embed(model.mask_vector)[0]
-    online = model.video_levels([actions, objects], model.embed_clips(videos))
+    online = model.video_levels([actions, objects], model.embed_clips(batch))
     # With 3 action and 5 object slots in a segment. The second label of every row is the verb.
     verb = int(query.footage.stream("objects").labels[0, 1])
-    first = int(videos.actions.classes[videos.actions.rows[0, 1, 0]])
+    first = int(batch.labels["actions"].classes[batch.labels["actions"].rows[0, 1, 0]])
     logits = model.label_heads[0](online[1].states[0, 3]), model.label_heads[1](online[2].states[0, 11])
     entropies = [row.logsumexp(0) - row[label] for row, label in zip(logits, (first, verb), strict=True)]
-    terms = model.masked_losses(videos, mask)
+    terms = model.masked_losses(batch, mask)
     assert float(terms["masked_labels"]) == pytest.approx(float(sum(entropies)) / 2)
     plain = build_model(VisaSettings(**SMALL), WIDTHS).eval()
     plain.load_state_dict(model.target.state_dict(), strict=False)
-    clean = join(*plain.encode(videos, model.sentences([query])).video).states
+    clean = join(*plain.encode(batch).video).states
     rows = torch.isin(torch.arange(clean.shape[1]), torch.tensor([4 + 3, 4 + 9 + 11]))[None]
     assert float(terms["consistency"]) == pytest.approx(
         float(structure_divergence(join(*online), clean, rows, 0.5))
@@ -95,16 +95,15 @@ def test_the_masked_pass_hides_words_from_the_online_network_alone():
 
 def test_a_mask_takes_its_share_of_the_real_nodes_and_at_least_one():
     model = random_model(mask_rate=0.1)
-    videos = model.videos(queries([40, 1]))
-    real = torch.cat([videos.actions.real, videos.objects.real], dim=2)
-    mask = torch.cat(model.draw_mask(videos), dim=2)
+    batch = batch_of(model, queries([40, 1]))
+    real = torch.cat([level.mask for level in batch.labels.values()], dim=2)
+    mask = torch.cat(model.draw_mask(batch), dim=2)
     assert mask.sum(dim=(1, 2)).tolist() == [round(0.1 * int(real[0].sum())), 1]
     assert not (mask & ~real).any()
 
 
 def test_the_target_starts_as_a_copy_and_then_trails_without_gradients_or_dropout():
-    model = build_model(VisaAsslSettings(**SMALL, aligned_start=True), WIDTHS)
-    model.calibrate(queries([8] * 4))
+    model = calibrated(VisaAsslSettings(**SMALL, aligned_start=True), queries([8] * 4))
     start = {name: value.clone() for name, value in model.target.state_dict().items()}
     torch.testing.assert_close(start, {name: model.state_dict()[name] for name in start})
     with torch.no_grad():
@@ -120,14 +119,14 @@ def test_the_target_starts_as_a_copy_and_then_trails_without_gradients_or_dropou
 
 def test_the_same_video_or_sentence_is_no_negative():
     model, (first, second) = random_model(margin=2, soft_margin=False), queries([8, 9])
-    assert model.losses([first, second])["adaptation"] > 0
+    assert seeded_losses(model, [first, second])["adaptation"] > 0
     for change in ({"footage": first.footage}, {"parse": first.parse}):
-        assert model.losses([first, replace(second, **change)])["adaptation"] == 0
+        assert seeded_losses(model, [first, replace(second, **change)])["adaptation"] == 0
 
 
 def test_every_parameter_learns():
     model = random_model(margin=4)
-    sum(model.losses(queries([9, 12, 7, 20] * 3)).values()).backward()
+    sum(seeded_losses(model, queries([9, 12, 7, 20] * 3)).values()).backward()
     idle = [name for name, p in model.named_parameters() if p.requires_grad and not p.grad.abs().sum() > 0]
     assert idle == []
 
@@ -143,12 +142,12 @@ def test_every_parameter_learns():
 )
 def test_a_variant_drops_its_terms(variant, lost):
     model = build_model(find_model(f"visa-assl-{variant}", {"visa-assl": SMALL}), WIDTHS)
-    assert set(model.losses(queries([8, 9]))) == TERMS - lost
+    assert set(seeded_losses(model, queries([8, 9]))) == TERMS - lost
 
 
 def test_every_variant_trains_to_other_weights():
     weights = set()
-    for name in ["visa-assl", *(name for name in GROUNDING_VARIANTS if name.startswith("visa-assl"))]:
+    for name in ["visa-assl", *(name for name in VARIANTS if name.startswith("visa-assl"))]:
         settings = find_model(name, {"visa-assl": SMALL | {"epochs": 2, "layers": 1, "learning_rate": 0.01}})
         model = trained(settings, queries([6, 8, 5]))
         weights.add(model.visual_context.merge.weight.detach().numpy().tobytes())

@@ -2,7 +2,7 @@ import torch
 
 from momentgraph.models.base import build_model
 from momentgraph.models.visa.settings import VisaAsslSettings
-from support.examples import WIDTH, WIDTHS, queries, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, queries, randomise
 
 
 def test_the_model_cannot_learn_to_shrink_its_own_margin():
@@ -11,7 +11,7 @@ def test_the_model_cannot_learn_to_shrink_its_own_margin():
     for soft_margin in (True, False):
         settings = VisaAsslSettings(width=WIDTH, heads=2, margin=1000, soft_margin=soft_margin)
         model = randomise(build_model(settings, WIDTHS), 0.1)
-        model.losses(queries([8, 9]))["adaptation"].backward()
+        model.losses(batch_of(model, queries([8, 9])))["adaptation"].backward()
         gradients.append({name: p.grad for name, p in model.named_parameters() if p.grad is not None})
     assert any(gradient.any() for gradient in gradients[0].values())
     torch.testing.assert_close(*gradients)

@@ -9,16 +9,15 @@ from momentgraph.features.stream import Stream
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.grounding import ranked_runs
-from momentgraph.models.baselines.settings import ConstantSettings
-from momentgraph.models.baselines.settings import SimilaritySettings
-from momentgraph.models.visa.settings import VisaSettings
+from momentgraph.models.baselines.settings import ConstantSettings, SimilaritySettings
 from momentgraph.models.visa.correspondence import spread_span
-from momentgraph.models.visa.layers import Nodes, RelationalConvolution, VisualContext
+from momentgraph.models.visa.layers import RelationalConvolution, VisualContext
 from momentgraph.models.visa.losses import alignment_divergence, regression_loss
-from momentgraph.tasks.grounding.examples import Footage
-from momentgraph.tasks.grounding.graphs import segment_video, sentence_slots
+from momentgraph.models.visa.settings import VisaSettings
+from momentgraph.tasks.base import Footage
+from momentgraph.tasks.grounding.batches import Nodes
 from momentgraph.utils.intervals import time_grid
-from support.examples import WIDTH, WIDTHS, queries, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise
 
 SMALL = VisaSettings(width=WIDTH, heads=2)
 
@@ -68,8 +67,9 @@ def test_loss_terms():
 
 def test_the_posterior_sees_the_span_and_every_parameter_learns():
     model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([9, 12, 7, 20] * 3)
-    losses = model.losses(batch)
-    assert losses["divergence"] != model.losses([replace(q, spans=((0, 1),)) for q in batch])["divergence"]
+    losses = model.losses(batch_of(model, batch))
+    moved = batch_of(model, [replace(query, spans=((0, 1),)) for query in batch])
+    assert losses["divergence"] != model.losses(moved)["divergence"]
     sum(losses.values()).backward()
     assert [name for name, parameter in model.named_parameters() if not parameter.grad.abs().sum() > 0] == []
 
@@ -77,27 +77,30 @@ def test_the_posterior_sees_the_span_and_every_parameter_learns():
 @pytest.mark.parametrize("frame", [Frame((), (("word1", "word2"),)), Frame(("word1",), ()), Frame((), ())])
 def test_a_query_without_a_verb_or_arguments_has_a_finite_loss(frame):
     query = replace(queries([8])[0], parse=Parse(("word1", "word2"), (frame,)))
-    assert all(loss.isfinite() for loss in build_model(SMALL, WIDTHS).losses([query]).values())
+    model = build_model(SMALL, WIDTHS)
+    assert all(loss.isfinite() for loss in model.losses(batch_of(model, [query])).values())
 
 
 def test_sentence_nodes_are_sums_of_word_vectors():
-    lexicon = queries([8])[0].lexicon
+    (query,) = queries([8])
     frames = Frame(("word0",), (("word1", "word2"), ("word3",))), Frame((), ())
-    actions, objects = sentence_slots(Parse(("word0", "word1"), frames), lexicon)
-    words = lexicon.words.vectors
-    np.testing.assert_allclose(actions.vectors[:, 0], [words[0], words[:2].mean(0)])
-    np.testing.assert_allclose(objects.vectors[0], [words[1] + words[2], words[3]])
-    assert objects.filled.tolist() == [[True, True], [False, False]]
+    batch = batch_of(build_model(SMALL, WIDTHS), [replace(query, parse=Parse(("word0", "word1"), frames))])
+    words = query.lexicon.words.vectors
+    np.testing.assert_allclose(batch.predicates.states[0, :, 0], [words[0], words[:2].mean(0)])
+    np.testing.assert_allclose(batch.arguments.states[0, 0], [words[1] + words[2], words[3]])
+    assert batch.arguments.mask[0].tolist() == [[True, True], [False, False]]
 
 
 def test_streams_join_segments_by_overlap_and_long_videos_are_pooled():
     frames = Stream(time_grid(8, 1), np.arange(8, dtype=np.float32)[:, None])
     labels = Stream(time_grid(8, 3), np.float32([[0.9], [0.5], [0.9]]), np.int32([[7], [2], [4]]))
     footage = Footage("v", 8, {"visual": {"v": frames}, "actions": {"v": labels}, "objects": {"v": labels}})
-    video = segment_video(footage, VisaSettings(max_segments=2))
-    assert video.times.tolist() == [[0, 0.5], [0.5, 1]]
-    assert np.asarray(video.clips)[..., 0].tolist() == [[0.5, 2.5], [4.5, 6.5]]
-    assert video.labels["actions"].tolist() == [[7, 2, -1], [4, 2, -1]]
+    model = build_model(VisaSettings(width=WIDTH, max_segments=2), WIDTHS)
+    batch = batch_of(model, [replace(queries([8])[0], footage=footage)])
+    assert batch.shares[0].tolist() == [[0, 0.5], [0.5, 1]]
+    assert batch.clips["visual"][0, ..., 0].tolist() == [[0.5, 2.5], [4.5, 6.5]]
+    actions = batch.labels["actions"]
+    assert actions.classes[actions.rows].where(actions.mask, -1)[0].tolist() == [[7, 2, -1], [4, 2, -1]]
 
 
 @pytest.mark.parametrize(
@@ -110,8 +113,7 @@ def test_the_best_run_bridges_a_short_dip(scores, run):
 
 def test_baselines():
     batch = [replace(query, spans=((2.0, 6.0),)) for query in queries([10, 10])]
-    constant = build_model(ConstantSettings(), {})
-    constant.calibrate(batch)
+    constant = calibrated(ConstantSettings(), batch)
     assert constant.predict(queries([50]))[0][0, :2].tolist() == pytest.approx([10, 30])
     query = queries([10])[0]
     assert build_model(SimilaritySettings(), {}).predict([query])[0][0, :2].tolist() == list(query.spans[0])
@@ -126,10 +128,9 @@ def test_the_spread_of_an_even_attention_is_its_span():
 def test_an_aligned_start_finds_the_sentences_words_before_any_training():
     test, scores = queries([20] * 40, seed=1), []
     for aligned in (False, True):
-        model = build_model(
-            VisaSettings(width=WIDTH, heads=2, span_from="spread", aligned_start=aligned), WIDTHS
+        model = calibrated(
+            VisaSettings(width=WIDTH, heads=2, span_from="spread", aligned_start=aligned), queries([20] * 40)
         )
-        model.calibrate(queries([20] * 40))
         scores.append(
             score_grounding([a[0, :2] for a in model.predict(test)], [q.spans for q in test])["r1_0.5"]
         )
@@ -141,7 +142,7 @@ def test_reordered_products_equal_their_formulas():
     model = randomise(build_model(SMALL, WIDTHS))
     video, words = (Nodes(torch.randn(1, n, WIDTH), torch.ones(1, n, dtype=torch.bool)) for n in (7, 3))
     for layer, own, other in ((model.into_video, video, words), (model.into_language, words, video)):
-        weights = (layer.ask(own.states) @ layer.offer(other.states).mT / WIDTH**0.5).softmax(-1)
+        weights = (layer.to_query(own.states) @ layer.to_key(other.states).mT / WIDTH**0.5).softmax(-1)
         gate = layer.gate(own.states).sigmoid()
         torch.testing.assert_close(
             layer(own, other).states, (1 - gate) * own.states + gate * (weights @ other.states)
@@ -165,6 +166,6 @@ def test_the_likelihood_follows_its_formula():
     times, z = torch.from_numpy(time_grid(1, 0.25)).float()[None], torch.randn(1, 7, 3).softmax(-1)
     joint = layer.joint(torch.cat([video.states, z @ words.states], dim=-1))
     x = layer.norm(segments.states + layer.read(segments.states, joint, joint)[0])[0]
-    a = (layer.offer(x) @ layer.ask(words.states[0].mean(0)) / WIDTH**0.5).softmax(0)
+    a = (layer.to_key(x) @ layer.to_query(words.states[0].mean(0)) / WIDTH**0.5).softmax(0)
     expected = ((a @ times[0]).logit(0.02) + layer.regress(a @ x)).sigmoid().sort().values
     torch.testing.assert_close(layer(segments, times, video, words, z)[0], expected)
