@@ -76,6 +76,35 @@ def save_clap(folder, *, fused=False):
     return folder
 
 
+def save_sentence_transformer(folder, pooling=None):
+    """A BERT with a pooling and a dense layer, 16 wide, in sentence-transformers' layout."""
+    from safetensors.torch import save_file
+    from transformers import BertConfig, BertModel
+
+    torch.manual_seed(0)
+    _save(BertModel(BertConfig(**TINY, vocab_size=259, max_position_embeddings=62)), folder, {})
+    _save_byte_tokenizer(folder, start=0, end=2)
+    paths = {"Transformer": "", "Pooling": "1_Pooling", "Dense": "2_Dense"}
+    files = {
+        "tokenizer_config.json": {"tokenizer_class": "PreTrainedTokenizerFast", "pad_token": "<pad>"},
+        "modules.json": [{"path": p, "type": f"sentence_transformers.models.{k}"} for k, p in paths.items()],
+        "sentence_bert_config.json": {"max_seq_length": 62, "do_lower_case": True},
+        "1_Pooling/config.json": pooling
+        or {"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True},
+        "2_Dense/config.json": {
+            "in_features": 32,
+            "out_features": 16,
+            "activation_function": "torch.nn.Tanh",
+        },
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    dense = {"linear.weight": torch.randn(16, 32) / 6, "linear.bias": torch.randn(16) / 6}
+    save_file(dense, folder / "2_Dense" / "model.safetensors")
+    return folder
+
+
 def save_detr(folder, seed=0):
     from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
 

@@ -9,7 +9,14 @@ from typing import Any, Literal, get_args
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from momentgraph.extractors.common.weights import default_path
-from momentgraph.extractors.settings import ExtractorSettings, HubSource, LabelsByText, ModelSource, Role
+from momentgraph.extractors.settings import (
+    LABEL_ROLES,
+    ExtractorSettings,
+    HubSource,
+    LabelsByText,
+    ModelSource,
+    Role,
+)
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.hashing import content_sha256, digest
 from momentgraph.utils.plugins import find_source
@@ -60,6 +67,20 @@ class ClapSettings(HubSource):
     has_text_tower = True
 
     weights: str = "laion/clap-htsat-unfused"
+
+
+class SentenceTransformerSettings(HubSource):
+    """A text tower alone, for imported features and for word vectors."""
+
+    name = "sentence-transformer"
+    implementation = "momentgraph.extractors.sentence_transformer:SentenceTransformer"
+    roles = ()
+    has_text_tower = True
+    pinned_revisions = {
+        "sentence-transformers/clip-ViT-B-32-multilingual-v1": "58edf8cada9e398793dca955574a48cbb7f18be2"
+    }
+
+    weights: str = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 
 
 class DetrSettings(HubSource):
@@ -135,6 +156,13 @@ class ImportedSettings(ExtractorSettings):
     key: str | None = None  # the array's name, where a video has several
     step_seconds: PositiveFloat | None = None  # by default, the rows are evenly spaced over the duration
     labels: Path | None = None  # one name on each line, for the columns of detector scores
+    # With `text` and without `labels`, these names are ranked by similarity, as in `LabelsByText`.
+    actions: tuple[str, ...] | None = Field(None, min_length=1)
+    objects: tuple[str, ...] | None = Field(None, min_length=1)
+
+    def result_settings(self, role: str | None) -> dict[str, Any]:
+        settings = super().result_settings(role)
+        return {key: value for key, value in settings.items() if value or key not in LABEL_ROLES}
 
     @property
     def paths(self) -> list[Path]:
@@ -182,6 +210,7 @@ def _blank_plugin(name: str) -> PluginSettings:
 BUILT_IN = (
     *(ImageBindSettings, ImageBindReferenceSettings, XClipSettings, ClipSettings, ClapSettings),
     *(I3dSettings, DetrSettings, FasterRcnnSettings, BoundAudioSettings, ImportedSettings),
+    SentenceTransformerSettings,
 )
 EXTRACTORS: dict[str, type[ExtractorSettings]] = {kind.name: kind for kind in BUILT_IN}
 

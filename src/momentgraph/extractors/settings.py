@@ -1,5 +1,6 @@
 """What every entry of the `extractors` section has, and what identifies a stream of features."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -12,8 +13,9 @@ from momentgraph.utils.settings import Settings
 
 Role = Literal["visual", "audio", "actions", "objects"]
 LABEL_ROLES = ("actions", "objects")
-# Where things are and how fast they run. Content hashes stand for the paths.
-PLACEMENT = {"weights", "revision", "sha256", "precision", "path", "labels", "text"}
+# Settings that change no feature. Content hashes stand for the paths.
+PLACEMENT = {"weights", "revision", "sha256", "precision", "path", "labels", "text", "multilingual"}
+MULTILINGUAL_NAMES = re.compile("multilingual|siglip2|labse|worldwide|altclip|qwen3", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,13 @@ class ModelSource(ExtractorSettings):
     sha256: str | None = Field(None, pattern="^[0-9a-f]{64}$")
     step_seconds: PositiveFloat = 1.0
     precision: Literal["auto", "float32"] = "auto"
+    multilingual: bool | None = None  # by default, told from the name of its weights
+
+    @property
+    def is_multilingual(self) -> bool:
+        """Whether its text tower knows languages besides English."""
+        is_named_so = bool(MULTILINGUAL_NAMES.search(f"{self.name} {Path(self.weights).name}"))
+        return is_named_so if self.multilingual is None else self.multilingual
 
     @property
     def text_encoder(self) -> "ModelSource | None":

@@ -65,7 +65,7 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[StreamReader, 
     if role in LABEL_ROLES and is_table(settings.paths[0]):
         return _open_detections(settings)
     if role in LABEL_ROLES and not settings.labels:
-        raise InputError(f"imported {role} need `labels`: a file that names the columns of {settings.path}")
+        return _open_similarities(settings, role)
     archives = [Archive(path, settings.key) for path in settings.paths]
     names = read_text(settings.labels).splitlines() if settings.labels else []
     vocabulary = tuple(name.strip() for name in names if name.strip()) if role in LABEL_ROLES else None
@@ -83,6 +83,24 @@ def open_archive(settings: ImportedSettings, role: Role) -> tuple[StreamReader, 
         return Stream(stream.times, stream.values / lengths) if settings.text else stream
 
     return read, vocabulary
+
+
+def _open_similarities(settings: ImportedSettings, role: Role) -> tuple[StreamReader, tuple[str, ...]]:
+    """Label each row of vectors with the names that are most similar to it."""
+    if not settings.text_encoder:
+        raise InputError(
+            f"imported {role} need `labels`, a file that names the columns of {settings.path}, "
+            "or `text`, the encoder of their space"
+        )
+    from momentgraph.features.text import similarity_labeller  # loads PyTorch
+
+    (read_vectors, _), labeller = open_archive(settings, "visual"), similarity_labeller(settings, role)
+
+    def read(video: str, duration: float) -> Stream:
+        stream = read_vectors(video, duration)
+        return best_labels(stream.times, labeller.score(stream.values))
+
+    return read, labeller.vocabulary
 
 
 def _differ(first: float, second: float) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from momentgraph.extractors.base import Labeller, TextTooLongError
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.extractors.common.vocabularies import coco_objects, kinetics_actions
-from momentgraph.extractors.settings import ModelSource
+from momentgraph.extractors.settings import ExtractorSettings, ModelSource
 from momentgraph.features.cache import Cache
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.fingerprints import code_hashes
@@ -50,6 +50,10 @@ class TextEncoder:
                 "too long for it. A short sentence without a preamble is matched better."
             )
         return np.concatenate(parts)
+
+    def fits(self, text: str) -> bool:
+        """Whether the tower reads this text whole. It loads the tokenizer, but no weights."""
+        return _fits(text, self.encoder.tower.prepare)
 
     def _encode(self, texts: Sequence[str]) -> dict[str, NDArray]:
         """Encode texts. One that is too long for the tower gets the mean direction of its pieces."""
@@ -95,15 +99,22 @@ def embed_texts(texts: Sequence[str], settings: ModelSource) -> NDArray[np.float
 
 def find_labeller(encoder: Encoder) -> Labeller:
     """The extractor's own classifier, or else one that ranks names by their similarity to a row."""
-    settings, role = encoder.settings, encoder.role
-    if own := encoder.extractor.labeller(role):
-        return own
-    if not settings.text_encoder:
+    return encoder.extractor.labeller(encoder.role) or similarity_labeller(encoder.settings, encoder.role)
+
+
+def similarity_labeller(settings: ExtractorSettings, role: str) -> Labeller:
+    """Rank the role's names by their similarity to a row, through the features' text encoder."""
+    if not (text := settings.text_encoder):
         raise InputError(f"{settings.name} has neither a labeller nor a text tower, so it gives no {role}")
     vocabulary = getattr(settings, role) or (kinetics_actions() if role == "actions" else coco_objects())
-    names = torch.from_numpy(embed_texts(vocabulary, settings.text_encoder))
+    names = torch.from_numpy(embed_texts(vocabulary, text))
 
     def score(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+        if vectors.shape[1] != names.shape[1]:
+            raise InputError(
+                f"The {settings.name} features are {vectors.shape[1]} wide, but the texts of {text.weights} "
+                f"are {names.shape[1]}. Set `text` to the encoder of their space."
+            )
         return (SIMILARITY_SCALE * torch.from_numpy(vectors) @ names.T).softmax(dim=1).numpy()
 
     return Labeller(vocabulary, score)

@@ -1,7 +1,9 @@
 """Reading PyTorch checkpoints without running their code, and refusing those that do not fit."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from momentgraph.extractors.common.screening import screen_weights, weight_files
+from momentgraph.extractors.common.screening import screen_weights
+from momentgraph.extractors.common.weights import weight_files
 from momentgraph.extractors.settings import HubSource
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
@@ -70,39 +73,56 @@ def read_config(settings: HubSource, name: str) -> dict[str, Any]:
     return read_json(model_file(settings, name), dict[str, Any])
 
 
-def read_tensors(settings: HubSource) -> dict[str, Tensor]:
-    """All of a model's weights. They are mapped, so only those that are used are read."""
-    folder = model_folder(settings)
-    if not (shards := sorted(folder.glob("model*.safetensors"))):
-        return read_checkpoint(model_file(settings, "pytorch_model.bin"), settings.remedy)
+def read_tensors(settings: HubSource, subfolder: str = "") -> dict[str, Tensor]:
+    """Read all of a model's weights. They are mapped, so only those that are used are read."""
+    folder = model_folder(settings) / subfolder
+    if not (shards := weight_files(folder)):
+        raise InputError(f"{folder} holds no model.safetensors or pytorch_model.bin. {settings.remedy}")
+    read = (
+        load_file if shards[0].suffix == ".safetensors" else partial(read_checkpoint, remedy=settings.remedy)
+    )
     try:
-        return {key: value for shard in shards for key, value in load_file(shard).items()}
+        return {key: value for shard in shards for key, value in read(shard).items()}
     except SafetensorError as error:
         raise InputError(f"{folder} cannot be loaded ({error}). {settings.remedy}") from None
 
 
-def load_pretrained(class_name: str, settings: HubSource) -> Any:
-    """Load a model with transformers. Missing weights, which it would fill at random, are an error."""
+@contextmanager
+def _transformers(settings: HubSource) -> Iterator[tuple[Any, Path]]:
+    """Give the library and the model's folder, and turn a failure to load into a message."""
     import transformers  # takes seconds, which a run served from the cache need not spend
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     path = model_folder(settings)
     try:
-        with FittingWeights(sum(file.stat().st_size for file in weight_files(path)), "config.json"):
-            model, report = getattr(transformers, class_name).from_pretrained(
-                path,
-                dtype=torch.float32,
-                output_loading_info=True,
-                ignore_mismatched_sizes=True,
-                trust_remote_code=False,
-                use_kernels=False,  # they are code, which it would fetch from the hub
-                weights_only=True,
-            )
+        yield transformers, path
     except Exception as error:  # each file format brings its own
-        raise InputError(
-            f"{path} cannot be loaded ({str(error).splitlines()[0]}). {settings.remedy}"
-        ) from None
+        reason = str(error).strip().partition("\n")[0]
+        raise InputError(f"{path} cannot be loaded ({reason}). {settings.remedy}") from None
+
+
+def load_preprocessor(class_name: str, settings: HubSource, **options: Any) -> Any:
+    """Load a tokenizer or a processor with transformers."""
+    with _transformers(settings) as (library, path):
+        return getattr(library, class_name).from_pretrained(path, trust_remote_code=False, **options)
+
+
+def load_pretrained(class_name: str, settings: HubSource) -> Any:
+    """Load a model with transformers. Missing weights, which it would fill at random, are an error."""
+    with (
+        _transformers(settings) as (library, path),
+        FittingWeights(sum(file.stat().st_size for file in weight_files(path)), "config.json"),
+    ):
+        model, report = getattr(library, class_name).from_pretrained(
+            path,
+            dtype=torch.float32,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
+            trust_remote_code=False,
+            use_kernels=False,  # they are code, which it would fetch from the hub
+            weights_only=True,
+        )
     unexpected = [key for key in report["unexpected_keys"] if not key.endswith(STEP_COUNTER)]
     misshapen = [key for key, *_ in report["mismatched_keys"]]
     refuse_misfit(path, settings.remedy, report["missing_keys"], unexpected, misshapen)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from momentgraph.extractors.catalogue import EXTRACTORS
+from momentgraph.extractors.common.weights import WEIGHT_FORMATS
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
@@ -37,12 +38,9 @@ def screen_weights(path: Path) -> None:
         limits.check_archive(path, limits.WEIGHTS)
 
 
-def weight_files(folder: Path) -> list[Path]:
-    return sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
-
-
 def _screen_folder(folder: Path) -> None:
-    for file in weight_files(folder):
+    weights = [file for pattern in ("*.safetensors", WEIGHT_FORMATS[1]) for file in folder.glob(pattern)]
+    for file in weights:
         limits.check_archive(file, limits.WEIGHTS)
     for file in (*folder.glob("*.json"), *folder.glob("*.txt")):
         limits.check_file(file, limits.TEXT_FILE)
@@ -51,7 +49,7 @@ def _screen_folder(folder: Path) -> None:
     for file in filter(Path.exists, (folder / name for name in CONFIGS)):
         _screen_config(file)
     for file in folder.glob("*.index.json"):
-        shards, own = _read(file).get("weight_map"), [path.name for path in weight_files(folder)]
+        shards, own = _read(file).get("weight_map"), [path.name for path in weights]
         if not isinstance(shards, dict) or any(shard not in own for shard in shards.values()):
             raise InputError(f"{file} names weights that are not in its folder")
 

@@ -22,9 +22,18 @@ def _tokenizer(path: Path) -> Tokenizer:
 
 def token_ids(text: str, tokenizer_file: Path, context: int) -> NDArray[np.int64]:
     """A text's ids with the start and end markers, of which the network reads at most `context`."""
-    if len(ids := _tokenizer(tokenizer_file).encode(text).ids) > context:
-        raise TextTooLongError(f"{text!r} has more than {context} tokens")
-    return np.array(ids)
+    return _within(_tokenizer(tokenizer_file).encode(text).ids, context)
+
+
+def shifted_ids(ids: list[int], context: int) -> NDArray[np.int64]:
+    """Add 1 to each id, so that the zeros which pad a batch are no token of any vocabulary."""
+    return _within(ids, context) + 1
+
+
+def _within(ids: list[int], context: int) -> NDArray[np.int64]:
+    if len(ids) > context:
+        raise TextTooLongError(f"the text has {len(ids)} tokens, and the encoder reads {context}")
+    return np.array(ids, np.int64)
 
 
 def clip_tokens(text: str, tokenizer_file: Path, context: int) -> NDArray[np.int64]:

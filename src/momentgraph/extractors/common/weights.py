@@ -2,15 +2,19 @@
 
 import fnmatch
 import re
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder, cached_json
 from momentgraph.utils.hashing import digest, file_sha256
 
-MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model.bin"]
+MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model*.bin", "[0-9]_*/*"]
+WEIGHT_FORMATS = ("model*.safetensors", "pytorch_model*.bin")  # whole or in shards; the first is preferred
+SETTINGS_FILES = ("*.json", "*.txt", "*.jinja")
+MODULE_FOLDER = re.compile(r"\.|\d_\w+")  # sentence-transformers keeps its later modules in numbered folders
+VARIANT = re.compile(r"\..*\.")  # such as model.fp16.safetensors, a copy of the weights in another type
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -24,8 +28,8 @@ def local_checksum(path: Path, pinned: str | None, remedy: str) -> str:
     if pinned and not path.exists():
         return pinned
     if require(path, remedy).is_dir():
-        files = [file for pattern in MODEL_FILES for file in path.glob(pattern)]
-        found = digest({file.name: file_sha256(file) for file in files})
+        files = [file for pattern in MODEL_FILES for file in path.glob(pattern) if file.is_file()]
+        found = digest({file.relative_to(path).as_posix(): file_sha256(file) for file in files})
     else:
         found = file_sha256(path)
     if pinned and found != pinned:
@@ -37,6 +41,16 @@ def require(path: Path, remedy: str) -> Path:
     if not path.exists():
         raise InputError(f"There are no weights at {path}. {remedy}")
     return path
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """The files that hold a model's weights, in one format."""
+    return [folder / name for name in _weight_names(path.name for path in folder.glob("*"))]
+
+
+def _weight_names(names: Iterable[str]) -> list[str]:
+    plain = sorted(name for name in names if not VARIANT.search(name))
+    return next(filter(None, (fnmatch.filter(plain, pattern) for pattern in WEIGHT_FORMATS)), [])
 
 
 def is_hub_name(weights: str) -> bool:
@@ -63,10 +77,13 @@ def hub_model(name: str, commit: str) -> Path:
 def _model_files(name: str, commit: str) -> list[str]:
     from huggingface_hub import list_repo_files
 
-    files = [file for file in _from_hub(list_repo_files, name, revision=commit) if "/" not in file]
-    has_safetensors = any(file.endswith(".safetensors") for file in files)
-    patterns = [pattern for pattern in MODEL_FILES if not (has_safetensors and pattern.endswith(".bin"))]
-    return [file for pattern in patterns for file in fnmatch.filter(files, pattern)]
+    listed = [PurePosixPath(file) for file in _from_hub(list_repo_files, name, revision=commit)]
+    wanted = []
+    for folder in sorted({file.parent for file in listed if MODULE_FOLDER.fullmatch(str(file.parent))}):
+        names = [file.name for file in listed if file.parent == folder]
+        settings = [own for pattern in SETTINGS_FILES for own in fnmatch.filter(names, pattern)]
+        wanted += [str(folder / own) for own in (*settings, *_weight_names(names))]
+    return wanted
 
 
 def _from_hub(request: Callable[..., Any], name: str, *arguments: str, revision: str | None) -> Any:
