@@ -64,7 +64,6 @@ def test_tests_and_benchmarks_share_code_only_through_support(folder, others):
     assert not packages & others
 
 
-@pytest.mark.xfail(reason="Clip is both an extractor and an annotated video")
 def test_no_class_name_is_defined_twice():
     files = defaultdict(list)
     for file, node in nodes(PACKAGE, ROOT / "stages"):

@@ -33,7 +33,8 @@ READERS: dict[str, type[Reader]] = {
 # both keep their names, which makes them test splits.
 SPLIT_NAMES = ("train", r"val_[12](?!\d)", "val", "test_trivial", "novel_composition", "novel_word", "test")
 SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES)})(?![a-z])")
-SPLITS_MAKE_OUTPUTS = {"recipe.json", "report", "shine"}
+RECIPE = "report/recipe.json"  # marks a folder as one that `splits make` wrote
+SPLITS_MAKE_OUTPUTS = {"report", "shine"}
 
 
 def read_queries(paths: Sequence[Path], durations: Sequence[Path] = ()) -> Dataset:
@@ -97,7 +98,7 @@ def annotation_files(paths: Sequence[Path]) -> list[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     """List a folder without hidden files, Excel's lock files, videos and the by-products of `splits make`."""
-    made = SPLITS_MAKE_OUTPUTS if (folder / "recipe.json").exists() else ()
+    made = SPLITS_MAKE_OUTPUTS if (folder / RECIPE).exists() else ()
     files = (file for file in list_files(folder) if not media_suffix(file) and not file.startswith("~$"))
     return [folder / name for name in sorted({file.partition("/")[0] for file in files}) if name not in made]
 

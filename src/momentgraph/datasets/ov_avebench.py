@@ -10,9 +10,9 @@ from momentgraph.datasets.base import Annotation, Reader
 from momentgraph.datasets.records import Dataset, Video
 from momentgraph.datasets.text_files import check_text, read_json_text
 from momentgraph.media.source import frame_files
-from momentgraph.metrics.events import runs_by_class
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.hashing import content_sha256, digest
+from momentgraph.utils.intervals import runs_by_class
 
 META, LABELS = "ovave_dataset_meta.csv", "released_ovavel_dataset_anno.json"
 CLIP_SECONDS = 10

@@ -54,7 +54,7 @@ class XClipSettings(HubSource, LabelsByText):
 
 class ClipSettings(HubSource, LabelsByText):
     name = "clip"
-    implementation = "momentgraph.extractors.clip:Clip"
+    implementation = "momentgraph.extractors.clip:ClipExtractor"
     roles = ("visual", "actions", "objects")
 
     weights: str = "openai/clip-vit-base-patch32"

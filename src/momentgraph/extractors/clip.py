@@ -97,7 +97,7 @@ def _translate(saved: dict[str, Tensor], is_quick_gelu: bool) -> dict[str, Tenso
     return state
 
 
-class Clip(Extractor[HubSource]):
+class ClipExtractor(Extractor[HubSource]):
     vision_block = Block
 
     def tower(self, role: str) -> Tower:

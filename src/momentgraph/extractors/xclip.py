@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from momentgraph.extractors.clip import Clip
+from momentgraph.extractors.clip import ClipExtractor
 from momentgraph.extractors.common.transformer import Block
 
 
@@ -26,5 +26,5 @@ class MessageBlock(Block):
         return super().forward(torch.cat([x, message], dim=1), first_only)[:, : x.shape[1]]
 
 
-class XClip(Clip):
+class XClip(ClipExtractor):
     vision_block = MessageBlock

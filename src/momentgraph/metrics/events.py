@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from momentgraph.metrics.arguments import is_table, rows_of
-from momentgraph.utils.intervals import runs_by_class as runs_by_class
 
 
 def score_events(

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from momentgraph.metrics.arguments import is_table, rows_of
 from momentgraph.utils.intervals import flatten_spans, iou
 
-span_iou = iou
-
 THRESHOLDS = (0.3, 0.5, 0.7)
 RANKS = 5
 

@@ -22,6 +22,10 @@ LATEX = {
 } | {character: f"\\{character}" for character in "#$%&_{}"}
 
 
+class Best(str):
+    """A cell that holds the best figure among those it is compared with, and is set in bold."""
+
+
 @dataclass(frozen=True)
 class ReportTable:
     title: str
@@ -29,6 +33,9 @@ class ReportTable:
     rows: Sequence[Sequence[str]]
     text_columns: int  # the first ones, set flush left
     notes: Sequence[str] = ()
+    spanners: Sequence[
+        str
+    ] = ()  # for each column, the start of its heading that it shares with its neighbours
 
 
 def markdown(table: ReportTable) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from momentgraph.datasets.annotations import annotation_files, read_queries, read_rows
+from momentgraph.datasets.annotations import RECIPE, annotation_files, read_queries, read_rows
 from momentgraph.datasets.records import Dataset
 from momentgraph.splits.balance import video_durations
 from momentgraph.splits.records import (
@@ -33,7 +33,6 @@ PUBLISHED_KINDS = {
     "preposition-noun": "p-n",
 }
 LABEL_KEYS = {NOVEL_COMPOSITION: "novels", NOVEL_WORD: "news"}
-RECIPE = "report/recipe.json"  # also marks a folder as ours to overwrite
 OWN_NAMES = (*(f"{split}.json" for split in (TRAIN, VALIDATION, *COMPOSITIONAL_TESTS)), "shine", "report")
 
 
