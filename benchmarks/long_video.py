@@ -54,14 +54,15 @@ def edges(model, video, truth):
     from momentgraph.inference.grounding import Locator
     from momentgraph.inference.loading import from_folder
     from momentgraph.inference.windows import cut_windows, search
-    from momentgraph.tasks.grounding.examples import Footage
+    from momentgraph.tasks.base import Footage
 
     locator = Locator(from_folder(model, (), ()))
-    watched, seconds = locator.watch(video), locator.setup.window_seconds
+    watched, seconds = locator.read(video), locator.loaded.window_seconds
 
     def cut(trimmed):
         stores = {
-            role: {"": crop(own, trimmed, watched.duration_seconds)} for role, own in watched.streams.items()
+            role: {"": crop(watched.stream(role), trimmed, watched.duration_seconds)}
+            for role in watched.stores
         }
         footage = Footage("", watched.duration_seconds - trimmed, stores)
         return footage, cut_windows(footage, seconds)
@@ -71,10 +72,9 @@ def edges(model, video, truth):
         answers = []
         for sentence, spans in truth.items():
             footage, windows = cut(trimmed := round(np.mean(spans[0]) - before) % hop)
-            (query,) = locator.read([sentence], footage, is_long=True)
+            query = locator._builder([sentence], is_long=True)(footage, sentence)
             answers.append(
-                search(locator.model, query, windows, locator.read.vague, 5)[0]
-                + np.array([trimmed, trimmed, 0])
+                search(locator.model, query, windows, locator._vague, 5)[0] + np.array([trimmed, trimmed, 0])
             )
         print(f"{name}: {recalls(ranked_ious(answers, list(truth.values())) >= 0.5)}.")
 

@@ -147,16 +147,9 @@ def test_a_model_that_needs_no_windows_still_says_that_a_video_is_long(trained, 
     )
 
 
-def as_first_release(folder):
-    card = json.loads((folder / "model.json").read_text())
-    del card["circumstances"]
-    (folder / "model.json").write_text(json.dumps(card))
-    (folder / "sound-map.safetensors").unlink(missing_ok=True)
-    return folder
-
-
-def test_a_folder_of_the_first_release_says_what_it_lacks_and_then_works(trained, tmp_path):
-    old = as_first_release(shutil.copytree(folder_of(trained, "e", "hschg"), tmp_path / "model"))
+def test_a_folder_that_lacks_weights_says_so_and_then_works(trained, tmp_path):
+    old = shutil.copytree(folder_of(trained, "e", "hschg"), tmp_path / "model")
+    (old / "sound-map.safetensors").unlink()
     with pytest.raises(InputError, match=r"needs bound-audio's weights with the checksum \w{64}.* --weights"):
         momentgraph.load(old)
     finder = momentgraph.load(old, weights=trained / "data/bound/e/map.safetensors")
@@ -164,7 +157,8 @@ def test_a_folder_of_the_first_release_says_what_it_lacks_and_then_works(trained
 
 
 def test_only_the_recorded_weights_are_accepted(trained, tmp_path, tiny_clip, tiny_xclip):
-    old = as_first_release(shutil.copytree(folder_of(trained, "g", "visa"), tmp_path / "model"))
+    card = shutil.copytree(folder_of(trained, "g", "visa"), old := tmp_path / "model") / "model.json"
+    card.write_text(card.read_text().replace(str(tiny_xclip), str(tmp_path / "gone")))
     with pytest.raises(InputError, match="needs xclip's weights"):
         momentgraph.load(old, weights=tiny_clip)
     assert_evaluated_spans(momentgraph.load(old, weights=[tiny_clip, tiny_xclip]), trained, "visa")
@@ -178,7 +172,10 @@ def test_only_the_recorded_weights_are_accepted(trained, tmp_path, tiny_clip, ti
             "holds a model for events; ask it with `events`",
         ),
         (lambda finder, video: finder.events(video, ["dog", "?"]), "the class '\\?' holds no word"),
-        (lambda finder, video: finder.events(video, ["Other"]), "stands for the absence of an event"),
+        (
+            lambda finder, video: finder.events(video.parents[2] / "e/videos/clip_0000.mp4", ["Other"]),
+            "stands for the absence of an event",
+        ),
         (lambda finder, video: finder.events(video, ["dog"]), "video_0000.mp4 has no sound"),
         (lambda finder, video: finder.events(video.parent, ["dog"]), "is a folder"),
     ],

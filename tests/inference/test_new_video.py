@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from torch import nn
 from typer.testing import CliRunner
 
@@ -11,10 +12,11 @@ from momentgraph.cli.main import app
 from momentgraph.extractors.base import Extractor, Pictures, Text, Tower
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.grounding import GroundingModel
 from momentgraph.pipeline.loading import named_extractor
-from momentgraph.training.folder import Circumstances, Provenance, save_model
+from momentgraph.training.components import record_extractor
+from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from support.media import write_media
-from tests.inference.test_windows import Calibrated
 
 PLUGIN = "tests.inference.test_new_video:Colours"
 # 31:10 to 31:30. Windows of 30 s start every 10 s, so the edges of two cut through it.
@@ -39,15 +41,33 @@ class Colours(Extractor):
         )
 
 
+class RedRows(GroundingModel):
+    """Answers with a window's red rows, and is sure of the query only where there are some."""
+
+    def __init__(self):
+        super().__init__(SimilaritySettings(), {})
+        self.weight = nn.Parameter(torch.ones(1))
+
+    def answer(self, batch):
+        answers = []
+        for rows, times in zip(batch.streams["visual"], batch.grids(), strict=True):
+            red = times[rows[: len(times), 0].numpy() > 0.5]
+            answers.append([[red[0, 0], red[-1, 1], 0.9] if len(red) else [3, 7, 0.01]])
+        return torch.tensor(answers)
+
+    def answer_with_presence(self, batch):
+        return (spans := self.answer(batch)), spans[:, 0, 2]
+
+
 @pytest.fixture(scope="module")
 def locate(tmp_path_factory):
     folder, settings = tmp_path_factory.mktemp("elsewhere"), SimilaritySettings()
     colours = [(200, 0, 0) if START <= second < END else (0, 0, 200) for second in range(0, 2400, 10)]
     write_media(folder / "long.mp4", [np.full((16, 16, 3), colour, np.uint8) for colour in colours], rate=0.1)
-    provenance = Provenance({"visual": named_extractor(PLUGIN).identity("visual")}, {})
-    save_model(
-        folder / "m", build_model(settings, {}), settings, 0, provenance, Circumstances(30, 45, {}, {})
-    )
+    identity = (extractor := named_extractor(PLUGIN)).identity("visual")
+    component = record_extractor(extractor, "visual", identity.weights, identity.space)
+    inference = InferenceSettings(30, 45, {"visual": component}, {})
+    save_model(folder / "m", build_model(settings, {}), 0, Provenance({"visual": identity}, {}), inference)
 
     def run(*options):
         line = ["locate", str(folder / "long.mp4"), "a red screen", "--model", str(folder / "m"), *options]
@@ -67,9 +87,8 @@ def test_one_command_gives_json_or_subtitles(locate):
 
 
 def test_a_trained_model_finds_a_moment_across_windows_and_says_that_the_video_is_long(locate, monkeypatch):
-    monkeypatch.setattr(
-        "momentgraph.inference.loading.load_model", lambda *_: Calibrated(SimilaritySettings(), {})
-    )
+    monkeypatch.setattr(ModelFolder, "load", lambda _: RedRows())
+    monkeypatch.setattr(SimilaritySettings, "any_length", False)
     done = locate("--json")
     (span,) = json.loads(done.stdout)[0]["spans"]
     assert (span["start"], span["end"]) == (START, END)
