@@ -17,6 +17,7 @@ from momentgraph.utils.limits import PIXELS, check_frame_size
 
 # A frame stamped this little after a wanted time is the frame of that time, rounded by its container.
 STAMP_ROUNDING_SECONDS = 6e-4
+LEAD_SECONDS = 5.0  # longer than a decoder delays a frame, or needs to settle after a key frame
 # Pillow goes by a file's content, and hands some other formats to outside programs.
 STILL_FORMATS = ("JPEG", "PNG", "WEBP", "BMP")
 
@@ -44,6 +45,38 @@ def read_frames(path: Path, times: Sequence[float], *, threads: int = 1) -> Iter
         yield from _on_screen(decode(_packets(container, stream)), stream, stamps[given:])
 
 
+def read_span(path: Path, start: float, end: float) -> Iterator[tuple[float, Image.Image]]:
+    """Every picture that is on screen during a span, with the seconds after `start` at which it appears."""
+    with _open_picture(path, threads=1) as (container, stream):
+        screen, tick = Screen(stream), float(stream.time_base)
+        (first, last), rounding = _stamps(container, stream, [start, end]), STAMP_ROUNDING_SECONDS / tick
+        packets = from_key_frame(_packets(container, stream), start_seconds(container) + start)
+        shown = None
+        for stamp, frame in _timed(decode(packets), stream, screen):
+            if shown and stamp >= last - 2 * rounding:
+                break
+            if shown and stamp > first:
+                yield shown[0], screen.show(shown[1])
+            shown = (stamp - first + rounding) * tick if shown and stamp > first else 0.0, frame
+        if shown is None:
+            raise MediaError("has no frame that decodes")
+        yield shown[0], screen.show(shown[1])
+
+
+def from_key_frame(packets: Iterator[av.Packet], seconds: float) -> Iterator[av.Packet]:
+    """The packets from a key frame well before a time. Unlike seeking, this is exact in every container."""
+    held = list[av.Packet]()
+    for packet in packets:
+        if packet.dts is not None and packet.dts * packet.time_base <= seconds - LEAD_SECONDS:
+            held = [] if packet.is_keyframe else held
+        elif packet.dts is not None or len(held) > 16:  # only the first few packets may lack a time
+            held.append(packet)
+            break
+        held.append(packet)
+    yield from held
+    yield from packets
+
+
 def read_key_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
     """A key frame near each of the `times`, without reading what lies between."""
     with _open_picture(path, threads=1) as (container, stream):
@@ -61,19 +94,23 @@ def read_stills(folder: Path, fractions: Iterable[float]) -> Iterator[Image.Imag
         raise MediaError("has no frames")
     for fraction in fractions:
         file = files[min(int(fraction * len(files)), len(files) - 1)]
-        try:
-            with Image.open(file, formats=STILL_FORMATS) as image:
-                check_frame_size(*image.size)
-                upright = ImageOps.exif_transpose(image)
-                # Pillow would clip 16-bit grey to white.
-                levels = upright.point(lambda level: level / 257) if image.mode == "I;16" else upright
-                picture = levels.convert("RGB")
-        except MediaError:
-            raise
-        except Exception as error:
-            reason = getattr(error, "strerror", None) or str(error).replace(f" {str(file)!r}", "")
-            raise MediaError(f"has a frame that cannot be read, {file.name}: {reason}") from None
-        yield picture
+        yield read_still(file, f"has a frame that cannot be read, {file.name}")
+
+
+def read_still(file: Path, failure: str = "cannot be read as a picture") -> Image.Image:
+    """Read a picture file, upright and in RGB. `failure` begins the message if it is unreadable."""
+    try:
+        with Image.open(file, formats=STILL_FORMATS) as image:
+            check_frame_size(*image.size)
+            upright = ImageOps.exif_transpose(image)
+            # Pillow would clip 16-bit grey to white.
+            levels = upright.point(lambda level: level / 257) if image.mode == "I;16" else upright
+            return levels.convert("RGB")
+    except MediaError:
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error).replace(f" {str(file)!r}", "")
+        raise MediaError(f"{failure}: {reason}") from None
 
 
 @contextmanager
