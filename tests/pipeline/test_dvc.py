@@ -46,7 +46,7 @@ def test_event_metrics_follow_from_the_csv_and_the_predictions(demo):
 
     def seconds(events):
         labels = ["-"] * 10
-        for event in events:
+        for event in (event for event in events if event["start"] != "absent"):
             for second in range(int(event["start"] or 0), int(event["end"] or 0)):
                 labels[second] = event["label"]
         return labels

@@ -122,6 +122,13 @@ def test_a_plug_in_and_its_helper_reach_only_their_own_stages(workspace):
     assert moved_by(workspace, lambda: helper.write_text("WEIGHT = 2")) == {"e/train-mine", "e/evaluate-mine"}
 
 
+def test_a_plug_in_reader_reaches_prepare(workspace):
+    source = "from momentgraph.datasets.table import Table\nclass Mine(Table):\n    edition = {}"
+    (reader := workspace.folder / "reader.py").write_text(source.format(1))
+    workspace.params["datasets"]["g"]["format"] = "reader:Mine"
+    assert moved_by(workspace, lambda: reader.write_text(source.format(2))) == {"g/prepare"}
+
+
 def test_the_decoder_reaches_extraction(workspace):
     expected = {
         "e/extract-visual",
