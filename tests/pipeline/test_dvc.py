@@ -121,7 +121,9 @@ def real(tmp_path_factory, shared_data, tiny_imagebind):
     rows = [("video", "start", "end", "label", "split"), ("lost", 0, 5, "electric shaver", "test")]
     for video, entry in labels.items():
         if marks := entry.get("ov_avebench"):
-            spans = [(second, second + 1) for second, flag in enumerate(marks["label"]) if flag] or [("", "")]
+            spans = [(second, second + 1) for second, flag in enumerate(marks["label"]) if flag] or [
+                ("absent",) * 2
+            ]
             rows += [(video, *span, marks["category"], marks["split"]) for span in spans]
     with (tmp_path / "events.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)

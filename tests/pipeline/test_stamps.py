@@ -106,9 +106,7 @@ def test_logic_in_the_plan_reaches_the_stages_and_no_cache_key(workspace):
 
 @pytest.mark.parametrize(("task", "trained"), [("events", "e/train-hschg"), ("grounding", "g/train-visa")])
 def test_one_tasks_code_is_no_part_of_the_others_stamps(workspace, task, trained):
-    moved = moved_by(
-        workspace, lambda: edit_all(workspace, f"tasks/{task}/*.py", f"models/{task}.py")
-    )
+    moved = moved_by(workspace, lambda: edit_all(workspace, f"tasks/{task}/*.py", f"models/{task}.py"))
     assert trained in moved
     assert {name[:2] for name in moved - {"report"}} == {trained[:2]}
 
