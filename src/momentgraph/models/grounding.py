@@ -12,6 +12,7 @@ from momentgraph.models.base import PREDICTION_BATCH, Model
 from momentgraph.models.settings import GroundingSettings
 from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader, Segmentation
 from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.utils.devices import to_device
 from momentgraph.utils.errors import InputError
 
 SPANS_KEPT = 10
@@ -62,6 +63,12 @@ class GroundingModel(Model[QueryExample, QueryBatch]):
         if answers.ndim != 3 or answers.shape[::2] != (len(batch.mask), 3):
             raise InputError(f"{self.settings.name} must answer (B, K, 3) spans, not {tuple(answers.shape)}")
         return [own[np.isfinite(own).all(axis=1)][:SPANS_KEPT] for own in answers.cpu().double().numpy()]
+
+
+def drawn_spans(batch: QueryBatch) -> Tensor:
+    """Draw one of each query's true spans: (B, 2) shares of the duration."""
+    drawn = np.array([own[int(torch.randint(len(own), ()))] for own in batch.true_spans()])
+    return to_device((torch.from_numpy(drawn) / batch.host.durations[:, None]).float(), batch.mask.device)
 
 
 def single_spans(shares: Tensor, batch: QueryBatch) -> Tensor:

@@ -1,9 +1,9 @@
 """What a model declares of itself. It is known without building the model, and loads no PyTorch."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from momentgraph.extractors.settings import ExtractorSettings
 from momentgraph.utils.settings import Settings
@@ -59,3 +59,17 @@ class GroundingSettings(TrainingSettings):
     clips_per_segment: PositiveInt = 1
     actions_per_segment: int = Field(3, ge=1, le=10)
     objects_per_segment: int = Field(5, ge=1, le=10)
+
+
+class AttentionSettings(GroundingSettings):
+    """The settings of a grounding model with multi-head attention."""
+
+    width: PositiveInt
+    heads: PositiveInt = 8
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+    @model_validator(mode="after")
+    def _heads_divide_the_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self

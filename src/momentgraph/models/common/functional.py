@@ -21,6 +21,16 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return torch.where(mask, values, 0).sum(dim=1) / mask.sum(dim=1).clamp(min=1)
 
 
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, heads: int, mask: Tensor | None, dropout: float = 0
+) -> Tensor:
+    """Multi-head attention on projected (B, N, width) inputs, to the keys where the (B, N) mask holds."""
+    queries, keys, values = (x.unflatten(-1, (heads, -1)).transpose(1, 2) for x in (queries, keys, values))
+    allowed = None if mask is None else mask[:, None, None]
+    read = nn.functional.scaled_dot_product_attention(queries, keys, values, allowed, dropout)
+    return read.transpose(1, 2).flatten(2)
+
+
 def cross_entropies(logits: Tensor, targets: Tensor) -> Tensor:
     """(N, C) logits and (N,) class ids to (N,) losses. Deterministic CUDA refuses PyTorch's own NLLLoss."""
     return -logits.float().log_softmax(dim=1).gather(1, targets[:, None])[:, 0]
