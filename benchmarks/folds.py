@@ -83,7 +83,7 @@ def pooled(runs, column, group=TOTAL):
     return [np.average([s[column] for s in own], weights=[s["items"] for s in own]) for own in scores]
 
 
-def _cell(values):
+def score_cell(values):
     return f"{np.mean(values):.1f}" + (f" ± {np.std(values, ddof=1):.1f}" if len(values) > 1 else "")
 
 
@@ -100,12 +100,17 @@ def print_scores(results):
     for title, part in (("All folds", results), ("Folds 4 and 5, on which no design was compared", unseen)):
         count = sum(fold.scores[TOTAL]["items"] for fold in next(iter(part.values()))[0])
         rows = {
-            name: [*(_cell(pooled(runs, c)) for c in COLUMNS), _cell(pooled(runs, "r1_0.5", SHUFFLED))]
+            name: [
+                *(score_cell(pooled(runs, c)) for c in COLUMNS),
+                score_cell(pooled(runs, "r1_0.5", SHUFFLED)),
+            ]
             for name, runs in part.items()
         }
         print_table(f"{title} ({count:,} queries):", [*COLUMNS.values(), "R@1 0.5, shuffled"], rows)
     kinds = sorted({group for fold in first for group in fold.scores} - {TOTAL, SHUFFLED})
-    rows = {name: [_cell(pooled(runs, "r1_0.5", kind)) for kind in kinds] for name, runs in results.items()}
+    rows = {
+        name: [score_cell(pooled(runs, "r1_0.5", kind)) for kind in kinds] for name, runs in results.items()
+    }
     print_table("R@1 at 0.5 of the queries that hold each type of composition:", kinds, rows)
 
 
