@@ -18,7 +18,7 @@ from momentgraph.models.baselines.settings import (
 from momentgraph.models.common.similarity import (
     best_spans,
     mean_frames,
-    ranked_runs,
+    ranked_spans,
     similar_spans,
     specific_part,
 )
@@ -93,8 +93,7 @@ class Similarity(GroundingModel):
     def answer(self, batch: QueryBatch) -> Tensor:
         answers, frames = [], batch.streams["visual"].cpu().numpy()
         for rows, times, sentence in zip(frames, batch.grids(), batch.host.sentence.numpy(), strict=True):
-            runs = ranked_runs(rows[: len(times)] @ sentence, np.diff(times)[:, 0])
-            answers.append(torch.tensor(np.array([[times[i, 0], times[j, 1], gain] for i, j, gain in runs])))
+            answers.append(torch.tensor(ranked_spans(rows[: len(times)] @ sentence, times)))
         return pad_sequence(answers, batch_first=True, padding_value=np.nan)
 
     def search(self, query: QueryExample, vague: NDArray | None, count: int) -> NDArray:

@@ -20,6 +20,12 @@ VARIETY_POWER = 0.5  # frames that differ and still all match are more evidence 
 VAGUE_WEIGHT = 0.75
 
 
+def ranked_spans(scores: NDArray, times: NDArray, count: int = SPANS_KEPT) -> NDArray[np.float64]:
+    """Up to `count` rows of start, end and score, best first, from (T,) scores and their (T, 2) times."""
+    runs = ranked_runs(scores, np.diff(times)[:, 0], count)
+    return np.array([[times[first, 0], times[last, 1], gain] for first, last, gain in runs])
+
+
 def ranked_runs(scores: NDArray, seconds: NDArray, count: int = SPANS_KEPT) -> list[tuple[int, int, float]]:
     """First row, last row and gain of the disjoint runs that gather most score above the video's bar."""
     if scores.min() == scores.max():
