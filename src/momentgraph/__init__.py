@@ -3,10 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from momentgraph.utils.threads import share_the_cpu
+
 if TYPE_CHECKING:
     from momentgraph.api import extract, load, open_features, score_events, score_grounding
 
 __all__ = ["extract", "load", "open_features", "score_events", "score_grounding"]
+
+share_the_cpu()
 
 
 def __getattr__(name: str) -> Any:
