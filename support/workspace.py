@@ -95,3 +95,9 @@ def measured_rows(markdown, model):
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines())
     named = (dict(zip(header, row, strict=True)) for row in rows)
     return {row["Split"]: row for row in named if row["Model"] == model}
+
+
+def manual_module(name):
+    """The source of a module, as docs/extending.md prints it."""
+    manual = (CHECKOUT / "docs/extending.md").read_text()
+    return re.search(rf"```python\n(# {name}\.py\n.*?)```", manual, re.DOTALL)[1]

@@ -4,30 +4,23 @@ import dataclasses
 import json
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import h5py
 import pytest
 
 import momentgraph
-from momentgraph.extractors.catalogue import XClipSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.features.store import Index
-from momentgraph.models.catalogue import MODELS
-from momentgraph.training.folder import (
-    Circumstances,
-    ModelCard,
-    Provenance,
-    load_model,
-    read_card,
-    save_model,
-)
+from momentgraph.training.components import Component
+from momentgraph.training.folder import InferenceSettings, ModelCard, ModelFolder, Provenance
 from momentgraph.utils.errors import InputError
 from support.oversized import SAMPLES, edited_model
 
 
 def opened(folder):
-    return load_model(folder, MODELS, read_card(folder, MODELS)[0].provenance)
+    return ModelFolder(folder).load()
 
 
 def refusal(action, *arguments):
@@ -39,10 +32,10 @@ def refusal(action, *arguments):
 
 def test_a_newer_version_is_refused_by_name_whatever_else_it_holds(tmp_path):
     for file in ("model.json", "index.json"):
-        (tmp_path / file).write_text('{"format_version": 2}')
-    ending = "of version 2, and this release reads up to version 1; upgrade momentgraph"
-    assert refusal(momentgraph.load, tmp_path) == f"{tmp_path} is a model folder {ending}"
-    assert refusal(momentgraph.open_features, tmp_path) == f"{tmp_path} is a feature store {ending}"
+        (tmp_path / file).write_text('{"format_version": 9}')
+    ending = "of version 9, and this release reads up to version {}; upgrade momentgraph"
+    assert refusal(momentgraph.load, tmp_path) == f"{tmp_path} is a model folder {ending.format(2)}"
+    assert refusal(momentgraph.open_features, tmp_path) == f"{tmp_path} is a feature store {ending.format(1)}"
 
 
 @pytest.mark.parametrize("file", ["model.json", "weights.safetensors"])
@@ -57,8 +50,7 @@ def test_a_missing_or_cut_off_file_is_named(tmp_path, file, kept):
 
 
 def test_one_changed_bit_of_the_weights_is_noticed(tmp_path):
-    card, settings = read_card(SAMPLES / "visa", MODELS)
-    save_model(tmp_path / "m", opened(SAMPLES / "visa"), settings, 0, card.provenance)
+    shutil.copytree(SAMPLES / "visa", tmp_path / "m")
     content = (path := tmp_path / "m" / "weights.safetensors").read_bytes()
     path.write_bytes(content[:-4] + bytes([content[-4] ^ 1]) + content[-3:])
     assert refusal(opened, tmp_path / "m") == f"{path} is damaged or another model's"
@@ -78,23 +70,20 @@ def test_one_changed_bit_of_the_weights_is_noticed(tmp_path):
         ),
     ],
 )
-def test_a_damaged_record_is_named(tmp_path, edit):
-    def make_usable(card):
-        language = {part: {"name": "spacy", "weights": None} for part in ("parser", "words")}
-        features = {"visual": dataclasses.asdict(XClipSettings().identity("visual"))}
-        card["provenance"] = {"features": features, "language": language}
-        return card
-
-    momentgraph.load(edited_model(tmp_path / "whole", "visa", make_usable))
-    damaged = edited_model(tmp_path / "damaged", "visa", lambda card: edit(make_usable(card)))
-    assert "model.json" in refusal(momentgraph.load, damaged)
+def test_a_damaged_record_is_named(tmp_path, monkeypatch, edit):
+    monkeypatch.syspath_prepend(SAMPLES.parent)
+    load = partial(momentgraph.load, trust="format_samples:Waves")
+    load(SAMPLES / "visa")
+    assert "model.json" in refusal(
+        lambda folder: load(folder)._trained.model, edited_model(tmp_path / "m", "visa", edit)
+    )
 
 
 def test_the_manual_names_every_stored_key():
     manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text()
-    kinds = Index, Identity, ModelCard, Provenance, Circumstances
+    kinds = Index, Identity, ModelCard, Provenance, InferenceSettings, Component
     keys = {field.name for kind in kinds for field in dataclasses.fields(kind)}
-    for file in SAMPLES.rglob("*.json"):
+    for file in SAMPLES.glob("*/**/*.json"):
         keys.update(json.loads(file.read_bytes()))
     assert keys - set(re.findall(r"`(\w+)`", manual)) == set()
     with h5py.File(SAMPLES / "features/objects/shard-0000.h5") as shard:

@@ -8,9 +8,9 @@ import momentgraph
 from momentgraph.extractors.catalogue import XClipSettings
 from momentgraph.extractors.settings import Identity
 from momentgraph.models.base import build_model
-from momentgraph.models.catalogue import MODELS
 from momentgraph.models.baselines.settings import SimilaritySettings
-from momentgraph.training.folder import Circumstances, Provenance, load_model, read_card, save_model
+from momentgraph.training.components import Component
+from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from momentgraph.utils.errors import InputError
 from support.oversized import edited_model
 
@@ -22,10 +22,11 @@ SETTINGS = XClipSettings().result_settings("visual")
 def folder_naming(tmp_path):
     def save(extractor="xclip", weights="absent", placement=None, **settings):
         identity = Identity(extractor, 1, weights, SETTINGS | settings, weights)
-        model, known = SimilaritySettings(), Circumstances(30, 30, {}, {str(identity): placement or {}})
-        save_model(
-            tmp_path / "m", build_model(model, {}), model, 0, Provenance({"visual": identity}, {}), known
-        )
+        name, _, commit = weights.partition("@")
+        values = SETTINGS | settings | ({"weights": name, "revision": commit} if commit else placement or {})
+        inference = InferenceSettings(30, 30, {"visual": Component(extractor, "visual", values, weights)}, {})
+        model = build_model(SimilaritySettings(), {})
+        save_model(tmp_path / "m", model, 0, Provenance({"visual": identity}, {}), inference)
         return tmp_path / "m"
 
     return save
@@ -37,7 +38,8 @@ def test_a_plugin_is_not_imported_unasked(folder_naming, tmp_path, payload_sourc
     with pytest.raises(InputError, match=r"plug-in 'planted:Net'.*--trust"):
         momentgraph.load(folder_naming("planted:Net"))
     cases = {
-        "does not know": lambda card: card.update(model="planted:Net"),
+        "plug-in 'planted:Net'": lambda card: card.update(model="planted:Net"),
+        "does not know": lambda card: card.update(model="planted"),
         "does not take": lambda card: card["settings"].update(implementation="planted:Net"),
     }
     for message, edit in cases.items():
@@ -52,7 +54,7 @@ def test_only_the_default_weights_are_downloaded_unasked(folder_naming, tmp_path
         momentgraph.load(folder)
     assert downloads == []
     with pytest.raises(InputError, match="the model hub did not give it"):
-        momentgraph.load(folder, trust=name)._locator.read.vague  # noqa: B018
+        momentgraph.load(folder, trust=name)._locator._vague  # noqa: B018
     assert downloads == [name]
 
 
@@ -98,4 +100,4 @@ def test_an_extractors_settings_are_limited(folder_naming, seconds, message):
 def test_a_network_is_no_larger_than_its_weights_allow(tmp_path, part, change, message):
     folder = edited_model(tmp_path / "m", "visa", lambda card: card[part].update(change))
     with pytest.raises(InputError, match=message):
-        load_model(folder, MODELS, read_card(folder, MODELS)[0].provenance)
+        ModelFolder(folder).load()

@@ -74,9 +74,11 @@ def _write_events(dataset, lengths):
     for name, clip in examples.items():
         label, end = CLASSES[clip.targets[0]], float((clip.targets < len(CLASSES)).sum())
         annotated.append(Clip(name, (label,), (Event(label, (0.0, end)),)))
-    texts = TextTable(prompt_texts(CLASSES), np.concatenate([clip.prompts.visual, clip.prompts.whole_video]))
+    texts = TextTable(
+        prompt_texts(CLASSES), np.concatenate([clip.prompts.by_stream["visual"], clip.prompts.whole_video])
+    )
     for role in ("audio", "visual"):
-        rows = ((name, getattr(clip, role)) for name, clip in examples.items())
+        rows = ((name, clip.streams[role]) for name, clip in examples.items())
         streams = ((name, Stream(time_grid(len(own), 1.0), own)) for name, own in rows)
         write_store(layout.features("sim", role), role, IDENTITY, streams, {})
         texts.save(layout.text("sim", role))

@@ -16,7 +16,7 @@ from momentgraph.models.visa.model import Visa
 from momentgraph.pipeline.plan import find_model
 from momentgraph.stages import evaluate
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTHS, clips, queries
+from support.examples import WIDTHS, batch_of, calibrated, clips, queries
 from tests.training.simulated_workspace import SMALL, simulated_plan, train_stage
 
 # From the documentation of torch.use_deterministic_algorithms; older releases also refuse cumsum.
@@ -43,12 +43,10 @@ class Watch(TorchDispatchMode):
 
 def watched_step(name, device, **changes):
     settings = find_model(name, {name: SMALL[name] | changes})
-    model = build_model(settings, WIDTHS)
     examples = (clips if settings.task == "events" else queries)([3, 4])
-    model.calibrate(examples)
-    model.to(device).train()
+    model = calibrated(settings, examples).to(device).train()
     with Watch() as watch:
-        sum(model.losses(examples).values()).backward()
+        sum(model.losses(batch_of(model, examples)).values()).backward()
         model.after_step()
     assert "aten.addmm.default" in watch.every
     return watch
@@ -99,4 +97,4 @@ def test_running_out_of_memory_names_the_setting(in_workspace, monkeypatch, name
 @pytest.mark.parametrize(("name", "make"), [("hschg", clips), ("visa", queries)])
 def test_a_lower_batch_size_also_predicts_fewer_at_a_time(name, make):
     model = build_model(find_model(name, {name: SMALL[name] | {"batch_size": 2}}), WIDTHS)
-    assert [len(batch) for batch in model.batches(make([5] * 9))] == [4, 4, 1]
+    assert [len(batch.mask) for batch in model.loader(make([5] * 9))] == [4, 4, 1]

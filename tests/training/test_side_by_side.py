@@ -1,17 +1,11 @@
 import os
 import pickle
-import shutil
 from contextlib import nullcontext
-from pathlib import Path
 
 import pytest
-import yaml
-from dvc.repo import Repo
 
 from momentgraph.pipeline import distributed as side_by_side
 from momentgraph.pipeline import training as fitting
-from momentgraph.pipeline.distributed import outdated
-from momentgraph.pipeline.layout import Run
 from momentgraph.training import loop
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder
@@ -51,9 +45,6 @@ def pool(plan, tmp_path, monkeypatch):
     workers = TwoWorkers(tmp_path / "elsewhere")
     monkeypatch.setenv("MOMENTGRAPH_CLUSTER", "cpu,cpu")
     monkeypatch.setattr(side_by_side, "open_pool", lambda: nullcontext(workers))
-    monkeypatch.setattr(
-        side_by_side, "outdated", lambda runs: (run for run in runs if not run.model_folder.exists())
-    )
     return workers
 
 
@@ -64,19 +55,19 @@ def alone(plan, seeds):
 
 
 def on_epoch(monkeypatch, notice):
-    run_epoch = loop._run_epoch
+    run_epoch = loop.run_epoch
 
     def noticed(*arguments):
         notice(*divmod(fitting.torch.initial_seed(), 1_000_003))
         return run_epoch(*arguments)
 
-    monkeypatch.setattr(loop, "_run_epoch", noticed)
+    monkeypatch.setattr(loop, "run_epoch", noticed)
 
 
 def test_three_seeds_on_two_workers_train_once_each_and_give_the_same_bytes(plan, pool):
     pooled = [train_stage(plan, seed) for seed in SEEDS]
     assert pool.rounds == [[0, 1], [2]]
-    assert not list((cache_folder() / "training").iterdir())
+    assert not list((cache_folder() / "training").glob("*.pt"))
     assert pooled == alone(plan, SEEDS)
     assert len({own["weights.safetensors"] for own in pooled}) == 3
 
@@ -124,33 +115,13 @@ def test_a_worker_with_other_code_is_refused(plan, pool, monkeypatch):
 
 
 def test_placing_the_work_is_no_part_of_a_stamp():
-    stamped = {name.rpartition(".")[2] for name in code_hashes("momentgraph.stages.train")}
-    assert stamped & {"fitting", "side_by_side", "outdated", "cluster"} == {"fitting"}
+    stamped = code_hashes("momentgraph.stages.train")
+    assert "momentgraph.pipeline.training" in stamped and not [
+        name for name in stamped if "distributed" in name
+    ]
 
 
-def test_only_what_dvc_would_run_is_outdated(in_workspace, monkeypatch):
-    runs = [Run("sim", "hschg", seed) for seed in range(4)]
-    stages = {
-        f"s{run.seed}": {
-            "cmd": f"mkdir -p {run.model_folder} && cp stamp {run.model_folder}",
-            "deps": ["stamp"],
-            "outs": [str(run.model_folder)],
-        }
-        for run in runs
-    }
-    Path("dvc.yaml").write_text(yaml.safe_dump({"stages": stages}))
-
-    def reproduce(stamp, *names):
-        Path("stamp").write_text(stamp)
-        repo.reproduce(names)
-
-    with Repo.init(no_scm=True) as repo:
-        reproduce("first", "s0", "s1")
-        assert not list(outdated(runs))  # as this is no DVC stage
-        monkeypatch.setenv("DVC_STAGE", "s0")
-        shutil.rmtree(runs[1].model_folder)  # DVC has a copy
-        assert list(outdated(runs)) == runs[2:]
-        reproduce("the second", "s1", "s2")
-        assert list(outdated(runs)) == [runs[0], runs[3]]
-        Path("stamp").write_text("first")  # its run cache has s1
-        assert list(outdated(runs)) == runs[2:]
+def test_a_run_that_has_been_written_is_not_trained_beside_another(plan, pool):
+    alone(plan, [1])
+    train_stage(plan, 0)
+    assert pool.rounds == [[0, 2]]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from momentgraph import score_events
-from momentgraph.models import base as model
+from momentgraph.models import events as model
 from momentgraph.pipeline import layout
 from momentgraph.splits.records import Splits
 from momentgraph.stages import evaluate

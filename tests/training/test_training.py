@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +7,13 @@ import torch
 from momentgraph import score_events, score_grounding
 from momentgraph.extractors.settings import Identity
 from momentgraph.models.base import build_model
-from momentgraph.models.catalogue import MODELS
-from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.models.visa.settings import VisaSettings
-from momentgraph.training.folder import Provenance, load_model, save_model
+from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from momentgraph.training.loop import fit
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTHS, clips, queries, trained
+from support.examples import WIDTHS, batch_of, calibrated, clips, queries, trained
 
 HSCHG = HschgSettings(layers=1, epochs=3, learning_rate=3e-3)
 IDENTITY = Identity("xclip", 1, "weights", {"step_seconds": 1.0}, "space")
@@ -71,8 +69,8 @@ def test_each_loss_term_and_the_curvature_are_logged():
     settings = settings.model_copy(update={"mixed_precision": False})
     model = build_model(settings, WIDTHS)
     torch.manual_seed(0)
-    expected = model.losses([examples[index] for index in torch.randperm(4)])
-    fit(model, settings, examples, lambda _: 0, 0, records.append)
+    expected = model.losses(batch_of(model, [examples[index] for index in torch.randperm(4)]))
+    fit(model, model.loader(examples), lambda: 0, 0, records.append)
     assert records[0]["curvature"] == 0.7
     for term in ("segment", "intra_entailment", "cross_entailment"):
         assert records[0][f"loss_{term}"] == expected[term].item() > 0
@@ -92,9 +90,8 @@ def test_a_killed_run_goes_on_and_ends_with_the_same_weights_and_curves(tmp_path
         return sum(float(parameter.sum()) for parameter in model.parameters())
 
     def run(log, path):
-        model = build_model(settings, WIDTHS)
-        model.calibrate(examples)
-        fit(model, settings, examples, validate, 0, log, path)
+        model = calibrated(settings, examples)
+        fit(model, model.loader(examples), lambda: validate(model), 0, log, path)
         return model.state_dict()
 
     def kill(record):
@@ -116,28 +113,29 @@ def test_a_killed_run_goes_on_and_ends_with_the_same_weights_and_curves(tmp_path
 
 def test_an_epoch_of_fixed_steps_goes_round_the_examples():
     settings, sizes = HschgPlusSettings(epochs=1, steps_per_epoch=5, batch_size=4), []
-    model, examples = build_model(settings, WIDTHS), clips([6] * 6)
-    model.calibrate(examples)
+    model = calibrated(settings, examples := clips([6] * 6))
     model.graph.register_forward_hook(lambda module, inputs, output: sizes.append(len(output)))
-    fit(model, settings, examples, lambda _: 0, seed=0)
+    fit(model, model.loader(examples), lambda: 0, seed=0)
     assert sizes == [4, 2, 4, 2, 4]
 
 
 def test_divergence_is_an_error():
     with pytest.raises(InputError, match="diverged in epoch 1"):
-        trained(HSCHG, [replace(clip, audio=clip.audio * np.nan) for clip in clips([4])])
+        trained(
+            HSCHG,
+            [
+                replace(clip, streams={n: own * np.nan for n, own in clip.streams.items()})
+                for clip in clips([4])
+            ],
+        )
 
 
 def test_a_model_folder_gives_back_the_model_and_refuses_other_inputs(tmp_path):
     model, folder = trained(HSCHG, clips([6] * 8)), tmp_path / "model"
-    save_model(folder, model, HSCHG, 0, PROVENANCE)
-    torch.testing.assert_close(load_model(folder, MODELS, PROVENANCE).state_dict(), model.state_dict())
+    save_model(folder, model, 0, PROVENANCE, InferenceSettings(6, 6, {}, {}))
+    (saved := ModelFolder(folder)).require(PROVENANCE)
+    torch.testing.assert_close(saved.load().state_dict(), model.state_dict())
     with pytest.raises(InputError, match="trained on visual features from xclip"):
-        load_model(
-            folder, MODELS, replace(PROVENANCE, features={"visual": replace(IDENTITY, weights="other")})
-        )
+        saved.require(replace(PROVENANCE, features={"visual": replace(IDENTITY, weights="other")}))
     with pytest.raises(InputError, match=r"trained with .*spacy"):
-        load_model(folder, MODELS, replace(PROVENANCE, language={"parser": {"name": "srl-bert"}}))
-    (folder / "model.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="model folder of version 2"):
-        load_model(folder, MODELS, PROVENANCE)
+        saved.require(replace(PROVENANCE, language={"parser": {"name": "srl-bert"}}))

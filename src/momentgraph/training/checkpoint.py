@@ -2,7 +2,6 @@
 
 import io
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -46,10 +45,9 @@ class Checkpoint:
 
 
 def save_state(path: Path, state: dict[str, Any]) -> None:
-    """Save a state in the cache, which may be pruned at any moment or be read-only."""
+    """Save a state as an entry of the cache."""
     torch.save(state, image := io.BytesIO())
-    with suppress(FileNotFoundError, PermissionError):
-        write_entry(path, image.getbuffer())
+    write_entry(path, image.getbuffer())
 
 
 def load_state(path: Path) -> dict[str, Any] | None:
