@@ -8,8 +8,8 @@ from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
-from momentgraph.models.baselines.grounding import ranked_runs
 from momentgraph.models.baselines.settings import ConstantSettings, SimilaritySettings
+from momentgraph.models.common.similarity import ranked_runs
 from momentgraph.models.visa.correspondence import spread_span
 from momentgraph.models.visa.layers import RelationalConvolution, VisualContext
 from momentgraph.models.visa.losses import alignment_divergence, regression_loss
