@@ -223,7 +223,7 @@ def test_check_lists_what_prepare_writes(clips, tmp_path_factory, column, rows):
         ("group_case.csv", "c1 in train and c3 in test"),
         ("behaviour_export.tsv", {"train": 1, "val": 1, "test": 1}),
         ("two_test_splits", {"train": 1, "val": 1, "test_iid": 1, "test_ood": 1}),
-        ("validation_file", {"train": 4, "val": 1, "test": 1}),
+        ("validation_file", {"train": 4, "val": 1, "given_val": 1}),
         ("same_stem/t.csv", {"train": 1, "val": 1, "test": 1}),
         ("other_extensions/t.csv", {"train": 5, "val": 1, "test": 1}),
     ],

@@ -7,15 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from momentgraph.datasets.activitynet import ActivityNet
+from momentgraph.datasets.ave import Ave
 from momentgraph.datasets.base import Annotation, Reader
-from momentgraph.datasets.charades_sta import CharadesSta, is_duration_table, read_durations
+from momentgraph.datasets.charades_sta import CharadesSta
+from momentgraph.datasets.durations import is_duration_table, with_durations
+from momentgraph.datasets.exports import refuse_export
+from momentgraph.datasets.llp import Llp
 from momentgraph.datasets.merging import SPLIT_SPELLINGS, Reading, merge_rows, split_name
-from momentgraph.datasets.ov_avebench import META, OvAveBench
+from momentgraph.datasets.ov_avebench import OvAveBench
 from momentgraph.datasets.qvhighlights import QVHighlights
 from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.spans import check_spans
 from momentgraph.datasets.table import Table
 from momentgraph.datasets.text_files import read_head
+from momentgraph.datasets.unav import UnAV
 from momentgraph.media.names import list_files, media_suffix
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.plugins import load_class
@@ -26,6 +31,9 @@ READERS: dict[str, type[Reader]] = {
     "qvhighlights": QVHighlights,
     "activitynet": ActivityNet,
     "ov-avebench": OvAveBench,
+    "ave": Ave,
+    "llp": Llp,
+    "unav-100": UnAV,
     "table": Table,
 }
 
@@ -66,18 +74,25 @@ def read_annotations(
         raise InputError(f"no queries in {', '.join(map(str, paths))}; give files of sentences and spans")
     for reader in readers:
         reader.needs_times = needs_times
+    reasons = {
+        reader.path: why for reader in readers if len(readers) > 1 and (why := reader.reason_to_skip())
+    }
+    readers = [reader for reader in readers if reader.path not in reasons] or readers
+    reasons |= dict.fromkeys(unread, "it is no file named after a split")
     splits = _splits_by_name([reader.path for reader in readers])
     rows = [(reader, row) for reader in readers for row in _read(reader, splits.get(reader.path))]
     reading = merge_rows(rows, readers[0].task)
     if not (reading.dataset.items or reading.errors):
         raise InputError(f"no queries or events in {', '.join(map(str, paths))}")
-    skipped = (f"{path} is not read, since it is no file named after a split" for path in unread)
-    dataset = _with_durations(reading.dataset, [*durations, *tables])
+    skipped = [f"{path} is not read, since {reason}" for path, reason in reasons.items()]
+    skipped += dict.fromkeys(problem for reader in readers for problem in reader.problems)
+    notes = tuple(dict.fromkeys(reader.note for reader in readers if reader.note))
+    dataset = with_durations(reading.dataset, [*durations, *tables])
     if not needs_times:
         position = {row.origin: number for number, (_, row) in enumerate(rows)}
         in_order = sorted(dataset.queries, key=lambda query: position.get(query.origin, 0))
         dataset = replace(dataset, queries=tuple(in_order))
-    return replace(reading, dataset=replace(dataset, problems=(*skipped, *dataset.problems)))
+    return replace(reading, dataset=replace(dataset, problems=(*skipped, *dataset.problems), notes=notes))
 
 
 def find_task(paths: Sequence[Path], format: str | None = None) -> str:
@@ -104,7 +119,9 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _is_read(file: Path) -> bool:
-    return file.is_file() and bool(_split_in_name(file) or file.name == META)
+    return file.is_file() and bool(
+        _split_in_name(file) or any(file.name in kind.file_names for kind in READERS.values())
+    )
 
 
 def _open(
@@ -130,7 +147,7 @@ def _open(
 
 def _reader_class(file: Path, format: str | None) -> type[Reader]:
     if format is None:
-        head = read_head(file)
+        refuse_export(file, head := read_head(file))
         by_content = (kind for kind in READERS.values() if kind.recognises(head))
         by_suffix = (kind for kind in READERS.values() if file.suffix.lower() in kind.suffixes)
         return next(by_content, None) or next(by_suffix, Table)
@@ -175,16 +192,3 @@ def _splits_by_name(files: Sequence[Path]) -> dict[Path, str]:
         shared = set.intersection(*map(set, words.values()))
         splits |= {file: "_".join([split, *(w for w in words[file] if w not in shared)]) for file in named}
     return splits
-
-
-def _with_durations(dataset: Dataset, tables: Sequence[Path]) -> Dataset:
-    seconds = {video.id: video.duration_seconds for video in dataset.videos.values()}
-    for table in tables:
-        seconds |= read_durations(table)
-    if tables and (missing := [video for video in dataset.videos if not seconds[video]]):
-        raise InputError(
-            f"{len(missing)} videos, such as {missing[0]}, are not in {', '.join(map(str, tables))}; "
-            "Charades-STA needs both Charades_v1_train.csv and Charades_v1_test.csv"
-        )
-    videos = {name: replace(video, duration_seconds=seconds[name]) for name, video in dataset.videos.items()}
-    return replace(dataset, videos=videos)

@@ -68,14 +68,20 @@ def merge_rows(rows: Sequence[tuple[Reader, Annotation]], task: str) -> Reading:
             errors += [f"{row.origin[: 2 * limits.NAME.most]}: {fault}" for fault in faults]
         elif not reader.is_benchmark:
             typed.append(_normalised(row, name, task))
-        elif any(map(str.isalnum, row.text)):
+        elif any(map(str.isalnum, row.text)) or (task == "events" and not row.spans):
             published.append(row)
         else:
             problems.append(f"{row.origin}: the {TEXT_COLUMN[task]} is empty; dropped")
-    errors += [*_split_faults(typed, task), *_qid_faults(published, typed)]
+    if task == "events":
+        published, leaked = _without_leaks(published)
+        problems += [f"{row.origin}: {row.video} is also outside training; dropped" for row in leaked]
+    errors += [*_split_faults([*published, *typed] if task == "events" else typed, task)]
+    errors += _qid_faults(published, typed)
     dataset = Dataset(dict(sorted(videos.items())), problems=tuple(problems))
     if task == "events":
-        limits.CLASSES.check(len({row.text for row in typed if row.text}), rows[0][0].path if rows else "")
+        limits.CLASSES.check(
+            len({row.text for row in (*published, *typed) if row.text}), rows[0][0].path if rows else ""
+        )
         dataset = replace(dataset, clips=tuple(_clips([*published, *typed])))
     else:
         dataset = replace(dataset, queries=tuple(_queries(published, typed)))
@@ -118,6 +124,15 @@ def _normalised(row: Annotation, video: str, task: str) -> Annotation:
     return replace(
         row, video=video, text=text, spans=[(float(start), float(end)) for start, end in row.spans]
     )
+
+
+def _without_leaks(rows: Sequence[Annotation]) -> tuple[list[Annotation], list[Annotation]]:
+    """Set apart the training rows of videos that another split has too, as AVE does under a second class."""
+    held_out = {row.video for row in rows if row.split not in (None, "train")}
+    kept, leaked = list[Annotation](), list[Annotation]()
+    for row in rows:
+        (leaked if row.split == "train" and row.video in held_out else kept).append(row)
+    return kept, leaked
 
 
 def _split_faults(rows: Sequence[Annotation], task: str) -> Iterator[str]:

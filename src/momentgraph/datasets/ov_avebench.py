@@ -22,6 +22,7 @@ class OvAveBench(Reader):
     """Every clip counts as ten seconds, as in the benchmark, though some raw videos are shorter."""
 
     tasks = ("events",)
+    file_names = (META,)
     companions = (LABELS, "ovave_*_categories.csv")
     is_benchmark = is_fixed_length = True
 
@@ -31,7 +32,7 @@ class OvAveBench(Reader):
 
     def read(self) -> Iterator[Annotation]:
         check_text(self.path)
-        labels = self.others.get(LABELS, self.path.with_name(LABELS))
+        labels = self.companion(LABELS)
         try:
             flags = json.loads(read_json_text(labels))
             with self.path.open(encoding="utf-8-sig", newline="") as file:

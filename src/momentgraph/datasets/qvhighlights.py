@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel, StrictInt
 
 from momentgraph.datasets.base import Annotation, Reader
-from momentgraph.datasets.text_files import Seconds, Spans, expecting, numbered_lines
+from momentgraph.datasets.text_files import Seconds, Spans, expecting, numbered_lines, read_text
 
 YOUTUBE_EXCERPT = re.compile(r"(?P<source>.{11})_[\d.]+_[\d.]+")
 
@@ -31,6 +31,13 @@ class QVHighlights(Reader):
     @staticmethod
     def recognises(head: str) -> bool:
         return head.startswith("{") and '"vid"' in head and '"query"' in head
+
+    def reason_to_skip(self) -> str | None:
+        if self.path.name == "subs_train.jsonl" and "highlight_train_release.jsonl" in self.others:
+            return "it holds subtitles for pretraining"
+        if self.needs_times and '"relevant_windows"' not in read_text(self.path):
+            return "its queries have no times; `momentgraph predict` answers them"
+        return None
 
     def read(self) -> Iterator[Annotation]:
         for origin, line in numbered_lines(self.path):

@@ -18,7 +18,7 @@ CLASS_LIKE = re.compile(
 )
 TEXT_ALIASES = {
     "grounding": {"sentences", "query", "caption", "narration", *REMARKS},
-    "events": {"labels", "class", "classname", "category", "event", "eventlabel", "eventtype"}
+    "events": {"labels", "class", "classname", "category", "event", "eventlabel", "eventlabels", "eventtype"}
     | {"action", "activity", *BEHAVIOUR},
 }
 TIME_ENDINGS = ("", "time", "times", "timestamp", "s", "seconds", "sec", "secs", "timesec", "timeseconds")

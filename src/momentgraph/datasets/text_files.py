@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, FiniteFloat, ValidationError
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
@@ -16,6 +16,7 @@ Seconds = Annotated[FiniteFloat, Field(gt=0)]
 FiniteSpan = tuple[FiniteFloat, FiniteFloat]
 Spans = Annotated[tuple[FiniteSpan, ...], Field(min_length=1)]
 
+TIMES = TypeAdapter(dict[str, FiniteFloat])
 HEAD_CHARACTERS = 65_536
 JSON_SPAN = re.compile(r"\[\s*+[-\d]")
 
@@ -67,6 +68,12 @@ def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         if line.strip():
             yield f"{path.name} line {number}", line
+
+
+def read_span(start: str, end: str, layout: str, origin: str) -> tuple[float, float]:
+    with expecting(layout, origin):
+        times = TIMES.validate_python({"start": start, "end": end})
+    return times["start"], times["end"]
 
 
 @contextmanager

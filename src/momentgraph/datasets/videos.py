@@ -1,56 +1,36 @@
 """Matching annotated videos to files, and checking those files."""
 
-import re
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from momentgraph.datasets.records import Clip, Dataset, Video
 from momentgraph.datasets.settings import SoundRule
 from momentgraph.datasets.spans import check_spans
+from momentgraph.media.matching import EXCERPT, NameIndex
 from momentgraph.media.names import SOUND_SUFFIXES, list_files, list_media, media_suffix, video_id
 from momentgraph.media.source import Source
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
 from momentgraph.utils.hashing import digest, file_sha256
 from momentgraph.utils.progress import track
 
-# ActivityNet puts `v_` before the id, and VGGSound the start time after it.
-YOUTUBE_NAME = re.compile(r"(?:v_)?([\w-]{11})(?:_\d{6})?")
+DRIFT_SECONDS = 2.0  # copies of one video, cut or measured by other tools, differ in length by less
+NO_DURATION = "has no duration in the annotations"
 ROUNDING_SECONDS = 0.05  # an end written to one decimal may pass the video's by this much
 
 
 def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
     """Give each video its file and content hash, or the reason why it has none.
 
-    An extension that the annotations give must be the file's. A name that is no id is tried in any letter
-    case, as either end of a path, as a YouTube id, and as a number whose leading zeros were dropped.
+    An extension that the annotations give must be the file's, unless it is a sound track's, as in DCASE.
     """
-    by_id = list_media(folder)
-    by_ending, by_youtube_id, by_number = (defaultdict[str, list[str]](list) for _ in range(3))
-    for name, files in by_id.items():
-        # Tables often name videos from a folder further up, on this machine or on another.
-        parts = f"{folder.absolute().name}/{name}".casefold().split("/")
-        for first in range(len(parts)):
-            by_ending["/".join(parts[first:])] += files
-        if match := YOUTUBE_NAME.fullmatch(name.rpartition("/")[2]):
-            by_youtube_id[match[1]] += files
-        if parts[-1].isdecimal():
-            by_number[str(int(parts[-1]))] += files
-
+    media = (file for files in list_media(folder).values() for file in files)
+    index = NameIndex(media, folder.absolute().name, dataset.videos)
+    # A row may name any file, which the decoder then judges.
     any_file = {video_id(file): [file] for file in list_files(folder) if not media_suffix(file)}
 
     def locate(video: Video) -> Video:
         name, suffix = video_id(video.id + video.suffix), media_suffix(video.id + video.suffix)
-        _, is_longer, below = name.casefold().rpartition(top := f"/{folder.absolute().name.casefold()}/")
-        matches = [
-            [file for file in by_id.get(name, []) if file == name],
-            by_id.get(name, []),
-            by_ending[top[1:] + below if is_longer else name.casefold()],
-            by_youtube_id[name],
-            by_youtube_id[name.removeprefix("v_")],
-            by_number[name],
-            any_file.get(name, []),  # a row may name any file, which the decoder then judges
-        ]
+        matches = [*index.candidates(name), any_file.get(name, [])]
         files = next(filter(None, (_narrow(files, suffix) for files in matches)), [])
         if len(files) > 1:
             return replace(video, problem=f"could be {' or '.join(files)}")
@@ -67,7 +47,7 @@ def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
 
 def _narrow(files: list[str], suffix: str) -> list[str]:
     """Keep the files with this extension. Given none, a sound track or a GIF gives way to its video."""
-    if suffix:
+    if suffix and suffix not in SOUND_SUFFIXES:
         return [file for file in files if media_suffix(file) == suffix]
     return [file for file in files if media_suffix(file) not in {*SOUND_SUFFIXES, ".gif"}] or files
 
@@ -105,11 +85,7 @@ def check_videos(
 
     def measure(video: Video) -> Video:
         if folder is None:
-            return (
-                video
-                if video.duration_seconds
-                else replace(video, problem="has no duration in the annotations")
-            )
+            return video if video.duration_seconds else replace(video, problem=NO_DURATION)
         if video.file is None:
             return video
         try:
@@ -118,6 +94,15 @@ def check_videos(
                 raise MediaError("has no picture")
         except MediaError as error:
             return replace(video, problem=str(error))
+        excerpt = None if video.id in video.file else EXCERPT.fullmatch(video.id)
+        if excerpt and media.duration_seconds > int(excerpt["end"]) - int(excerpt["start"]) + DRIFT_SECONDS:
+            return replace(video, problem=f"lasts {media.duration_seconds:.0f} s; cut it to {video.id}")
+        drift = abs(media.duration_seconds - video.duration_seconds)
+        if task == "grounding" and video.is_fixed_length and drift > DRIFT_SECONDS:
+            shortfalls.append(
+                f"{video.file} lasts {media.duration_seconds:.1f} s; it is cut or padded to the "
+                f"{video.duration_seconds:.1f} s that the annotations state"
+            )
         if media.missing_seconds:
             shortfalls.append(f"{video.file} lacks its last {media.missing_seconds:.1f} s; the rest is used")
         if task == "events" and not media.has_sound:

@@ -8,7 +8,14 @@ from momentgraph.language.records import Parse
 from momentgraph.splits.claims import facts_of, needs_of
 from momentgraph.splits.generate import generate
 from momentgraph.splits.groups import hold_out, unit_names
-from momentgraph.splits.records import COMPOSITIONAL_TESTS, TRAIN, VALIDATION, Splits, in_order
+from momentgraph.splits.records import (
+    COMPOSITIONAL_TESTS,
+    GIVEN_VALIDATION,
+    TRAIN,
+    VALIDATION,
+    Splits,
+    in_order,
+)
 from momentgraph.splits.settings import SplitSettings
 from momentgraph.utils.errors import InputError, bullet_list
 
@@ -30,7 +37,10 @@ def assign_splits(
     source = settings.source if members else f"random videos, seed {settings.seed}"
     members = members or {TRAIN: dataset.items}
     strata = _strata(members, parses)
-    if members.keys() <= {TRAIN, VALIDATION}:
+    if VALIDATION in members and (settings.report_val or members.keys() == {TRAIN, VALIDATION}):
+        members[GIVEN_VALIDATION] = members.pop(VALIDATION)
+        source += f", with the annotations' {VALIDATION} reported as {GIVEN_VALIDATION}"
+    if members.keys() == {TRAIN}:
         _take_from_train(dataset, members, strata, "test", settings.test_share, settings.seed)
         source = "given, with test videos held out" if source == "given" else source
     if VALIDATION not in members:

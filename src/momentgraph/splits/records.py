@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 TRAIN, VALIDATION = "train", "val"
+GIVEN_VALIDATION = "given_val"  # the annotations' `val`, where it is reported as a test split
 TRIVIAL, NOVEL_COMPOSITION, NOVEL_WORD = "test_trivial", "novel_composition", "novel_word"
 COMPOSITIONAL_TESTS = (TRIVIAL, NOVEL_COMPOSITION, NOVEL_WORD)
 

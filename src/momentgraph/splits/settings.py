@@ -25,6 +25,7 @@ class SplitSettings(Settings):
     seed: int = Field(0, ge=0)
     validation_share: float = Field(0.1, gt=0, lt=1)  # of the training items, where none are given
     test_share: float = Field(0.2, gt=0, lt=1)  # of all items, where the annotations name no split
+    report_val: bool = False  # test on the annotations' `val`, even where they have a test split
     shares: Shares = Shares()
     max_item_share: float = Field(0.05, gt=0, le=1)  # of a novel split, for any one pair or word
     easy_iou: float | None = Field(0.9, gt=0, le=1)  # see `without_easy`; null keeps every query
