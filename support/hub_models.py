@@ -55,6 +55,22 @@ def save_clip(folder, *, full_size=False):
     return folder
 
 
+def save_siglip2(folder):
+    from tokenizers import Tokenizer, processors
+    from transformers import SiglipConfig, SiglipModel
+
+    torch.manual_seed(0)
+    text = TINY | {"vocab_size": 259, "bos_token_id": None, "eos_token_id": 2, "pad_token_id": 0}
+    config = SiglipConfig(text_config=text, vision_config=TINY | {"image_size": 64})
+    pixels = {"size": {"height": 64, "width": 64}, "image_processor_type": "SiglipImageProcessor"}
+    _save(SiglipModel(config), folder, CLIP_PIXELS | pixels)
+    _save_byte_tokenizer(folder, start=0, end=2)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.post_processor = processors.TemplateProcessing("$A </s>", special_tokens=[("</s>", 2)])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
 def save_clap(folder, *, fused=False):
     from transformers import ClapConfig, ClapFeatureExtractor, ClapModel
 

@@ -1,4 +1,4 @@
-"""`xclip` and `detr` with their real weights, against transformers used the usual way."""
+"""`xclip`, `siglip2` and `detr` with their real weights, against transformers used the usual way."""
 
 import shutil
 
@@ -9,12 +9,18 @@ import transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
-from momentgraph.extractors.catalogue import ClapSettings, ClipSettings, DetrSettings, XClipSettings
+from momentgraph.extractors.catalogue import (
+    ClapSettings,
+    ClipSettings,
+    DetrSettings,
+    Siglip2Settings,
+    XClipSettings,
+)
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.media.pictures import read_frames
 from momentgraph.utils.errors import InputError
 from support.examples import raw_rows
-from support.hub_models import save_clap, save_xclip
+from support.hub_models import save_clap, save_siglip2, save_xclip
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +44,42 @@ def test_xclip_gives_the_frame_vector_of_a_still_clip(dog):
     assert torch.cosine_similarity(frame, expected_frame).min() >= 0.999
     assert torch.cosine_similarity(sentences, model.get_text_features(**tokens).pooler_output).min() >= 0.999
     assert (sentences @ frame.T).argmax() == 0
+
+
+@torch.no_grad()
+def test_siglip2_agrees_with_transformers(dog):
+    settings, texts = Siglip2Settings(), ["A Dog.", "Eine Wanduhr", "海浪拍打着海岸"]
+    folder, frames = settings.weights_path(), [dog.resize((640, 360)), dog.resize((1280, 720))]
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")(
+        frames, return_tensors="pt"
+    )
+    tokens = transformers.Siglip2Tokenizer.from_pretrained(folder)(
+        texts, padding="max_length", max_length=64, return_tensors="pt"
+    )
+    expected = transformers.SiglipModel.from_pretrained(folder)(tokens["input_ids"], **pixels)
+    pictures = Encoder(settings, "visual")
+    vectors = torch.from_numpy(pictures([pictures.tower.prepare([frame]) for frame in frames]))
+    sentences = torch.from_numpy(Encoder(settings, "text").encode_texts(texts))
+    assert (vectors * expected.image_embeds).sum(1).min() >= 0.999
+    assert (sentences * expected.text_embeds).sum(1).min() >= 0.999
+    assert (sentences @ vectors[0]).argmax() == 0
+
+
+@torch.no_grad()
+def test_siglip2_equals_transformers_in_float32(tmp_path):
+    settings = Siglip2Settings(weights=str(save_siglip2(tmp_path)), precision="float32")
+    pictures, texts = Encoder(settings, "visual"), Encoder(settings, "text")
+    rows = raw_rows(pictures.tower, 3)
+    images = transformers.AutoImageProcessor.from_pretrained(tmp_path, backend="pil")
+    tokens = torch.zeros(1, 64, dtype=torch.long)
+    tokens[0, :4] = usual_tokens(tmp_path, ["dog"], "<s>")["input_ids"]
+    expected = transformers.SiglipModel.from_pretrained(tmp_path)(
+        tokens, **images([row[0] for row in rows], return_tensors="pt")
+    )
+    np.testing.assert_allclose(
+        pictures([*map(pictures.tower.prepare, rows)]), expected.image_embeds, atol=1e-5
+    )
+    np.testing.assert_allclose(texts.encode_texts(["DOG"]), expected.text_embeds, atol=1e-5)
 
 
 @torch.no_grad()

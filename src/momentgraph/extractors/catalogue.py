@@ -60,6 +60,15 @@ class ClipSettings(HubSource, LabelsByText):
     weights: str = "openai/clip-vit-base-patch32"
 
 
+class Siglip2Settings(HubSource, LabelsByText):
+    name = "siglip2"
+    implementation = "momentgraph.extractors.siglip2:Siglip2"
+    roles = ("visual", "actions", "objects")
+    pinned_revisions = {"google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
+
+    weights: str = "google/siglip2-base-patch16-224"
+
+
 class ClapSettings(HubSource):
     name = "clap"
     implementation = "momentgraph.extractors.clap:Clap"
@@ -210,7 +219,7 @@ def _blank_plugin(name: str) -> PluginSettings:
 BUILT_IN = (
     *(ImageBindSettings, ImageBindReferenceSettings, XClipSettings, ClipSettings, ClapSettings),
     *(I3dSettings, DetrSettings, FasterRcnnSettings, BoundAudioSettings, ImportedSettings),
-    SentenceTransformerSettings,
+    *(Siglip2Settings, SentenceTransformerSettings),
 )
 EXTRACTORS: dict[str, type[ExtractorSettings]] = {kind.name: kind for kind in BUILT_IN}
 

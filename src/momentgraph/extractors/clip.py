@@ -7,7 +7,7 @@ a minute of video.
 import re
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,14 +23,14 @@ from momentgraph.extractors.common.checkpoints import (
     read_tensors,
     rename_keys,
 )
-from momentgraph.extractors.common.fast import LinearGelu, LinearSwish, Patches
+from momentgraph.extractors.common.fast import LinearGelu, LinearSwish, LinearTanhGelu, Patches
 from momentgraph.extractors.common.pixels import Standardise, centre_square
 from momentgraph.extractors.common.tokens import clip_tokens
 from momentgraph.extractors.common.transformer import Block, PatchTransformer, TextTransformer
 from momentgraph.extractors.settings import HubSource
 from momentgraph.utils.errors import InputError
 
-ACTIVATIONS = {"gelu": LinearGelu, "quick_gelu": LinearSwish}
+ACTIVATIONS = {"gelu": LinearGelu, "gelu_pytorch_tanh": LinearTanhGelu, "quick_gelu": LinearSwish}
 # A config.json may leave out what equals transformers' defaults.
 SHARED = {"num_hidden_layers": 12, "hidden_act": "quick_gelu", "layer_norm_eps": 1e-5}
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -70,22 +70,14 @@ NAMES = {
 }
 
 
-def _network(config: dict[str, Any], side: str, block: type[Block], depth: int) -> nn.Module:
-    width, heads, is_text = config["hidden_size"], config["num_attention_heads"], side == "text"
+def _blocks(config: dict[str, Any], block: type[Block], depth: int, *, causal: bool) -> list[Block]:
+    width, heads, epsilon = config["hidden_size"], config["num_attention_heads"], config["layer_norm_eps"]
     expand = partial(ACTIVATIONS[config["hidden_act"]], width, config["intermediate_size"])
-    options = {"causal": is_text, "epsilon": config["layer_norm_eps"]}
-    blocks = [block(width, heads, expand=expand(), **options) for _ in range(depth)]
-    if is_text:
-        return TextTransformer(
-            blocks, config["max_position_embeddings"], config["output"], config["vocab_size"]
-        )
-    patch = config["patch_size"]
-    patches = Patches(3, width, patch, stride=patch, bias=False)
-    return PatchTransformer(blocks, (config["image_size"] // patch) ** 2 + 1, config["output"], patches)
+    return [block(width, heads, expand=expand(), causal=causal, epsilon=epsilon) for _ in range(depth)]
 
 
-def _translate(saved: dict[str, Tensor], is_quick_gelu: bool) -> dict[str, Tensor]:
-    state = rename_keys({key: value.float() for key, value in saved.items() if not UNUSED.search(key)}, NAMES)
+def _translate(saved: dict[str, Tensor], names: dict[str, str], is_quick_gelu: bool) -> dict[str, Tensor]:
+    state = rename_keys({key: value.float() for key, value in saved.items() if not UNUSED.search(key)}, names)
     for key in list(state):
         parts = [key.replace("q_proj", f"{name}_proj") for name in "qkv"]
         if "q_proj" in key and all(part in state for part in parts):
@@ -98,7 +90,10 @@ def _translate(saved: dict[str, Tensor], is_quick_gelu: bool) -> dict[str, Tenso
 
 
 class ClipExtractor(Extractor[HubSource]):
+    defaults: ClassVar[dict[str, dict[str, Any]]] = DEFAULTS
+    names: ClassVar[dict[str, str]] = NAMES
     vision_block = Block
+    is_text_causal = True
 
     def tower(self, role: str) -> Tower:
         if role == "text":
@@ -134,7 +129,16 @@ class ClipExtractor(Extractor[HubSource]):
     def _config(self, side: str) -> dict[str, Any]:
         whole = read_config(self.settings, "config.json")
         given = (whole.get(f"{side}_config") or {}) | (whole.get(f"{side}_config_dict") or {})
-        return DEFAULTS[side] | given | {"output": whole.get("projection_dim", 512)}
+        return self.defaults[side] | given | {"output": whole.get("projection_dim", 512)}
+
+    def _network(self, config: dict[str, Any], side: str, blocks: list[Block]) -> nn.Module:
+        if side == "text":
+            return TextTransformer(
+                blocks, config["max_position_embeddings"], config["output"], config["vocab_size"]
+            )
+        patch = config["patch_size"]
+        patches = Patches(3, config["hidden_size"], patch, stride=patch, bias=False)
+        return PatchTransformer(blocks, (config["image_size"] // patch) ** 2 + 1, config["output"], patches)
 
     def _load(self, side: str, block: type[Block]) -> nn.Module:
         config, name = self._config(side), self.settings.weights
@@ -144,9 +148,11 @@ class ClipExtractor(Extractor[HubSource]):
         try:
             with torch.device("meta"):
                 # Each layer has weights, so this bounds what a damaged file can make us build.
-                tower = _network(config, side, block, min(config["num_hidden_layers"], len(saved)))
-        except (TypeError, ValueError, RuntimeError, ZeroDivisionError, IndexError):
-            raise InputError(f"{name}'s config.json describes no {side} tower of CLIP") from None
-        state = _translate(saved, config["hidden_act"] == "quick_gelu")
+                depth = min(config["num_hidden_layers"], len(saved))
+                blocks = _blocks(config, block, depth, causal=side == "text" and self.is_text_causal)
+                tower = self._network(config, side, blocks)
+        except (TypeError, ValueError, RuntimeError, ZeroDivisionError, IndexError, AssertionError):
+            raise InputError(f"{name}'s config.json describes no {side} tower of CLIP's kind") from None
+        state = _translate(saved, self.names, config["hidden_act"] == "quick_gelu")
         load_exactly(tower, state, self.settings.weights_path(), self.settings.remedy)
         return tower

@@ -20,6 +20,7 @@ def attention(query: Tensor, key: Tensor, value: Tensor, *, causal: bool) -> Ten
     is_slow = query.is_cpu and query.dtype == torch.bfloat16 and not torch.cpu._is_amx_tile_supported()
     if causal or not is_slow:
         return functional.scaled_dot_product_attention(query, key, value, is_causal=causal)
+    query, key, value = (t.contiguous() for t in (query, key, value))  # quicker than the products' own copies
     # Softmax ignores what all keys share, and without it the scores lose less to rounding.
     scores = (query * query.shape[-1] ** -0.5) @ (key - key.mean(dim=-2, keepdim=True)).mT
     return scores.softmax(dim=-1) @ value
@@ -30,6 +31,11 @@ class LinearGelu(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.gelu(super().forward(input))
+
+
+class LinearTanhGelu(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.gelu(super().forward(input), approximate="tanh")
 
 
 class LinearSwish(nn.Linear):
@@ -49,7 +55,7 @@ class Patches(nn.Conv2d):
             return super().forward(input).flatten(2).mT
 
 
-ONEDNN_ACTIVATIONS = {nn.Linear: "none", LinearGelu: "gelu", LinearSwish: "swish"}
+ONEDNN_ACTIVATIONS = {nn.Linear: "none", LinearGelu: "gelu", LinearTanhGelu: "gelu", LinearSwish: "swish"}
 
 
 class PackedLinear(nn.Module):
@@ -61,10 +67,13 @@ class PackedLinear(nn.Module):
         self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 512)
         self.bias = None if layer.bias is None else layer.bias.detach().to(dtype)
         self.activation = ONEDNN_ACTIVATIONS[type(layer)]
+        self.algorithm = "tanh" if isinstance(layer, LinearTanhGelu) else "none"
 
     def forward(self, x: Tensor) -> Tensor:
         x = x.to(self.dtype).contiguous()
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, self.activation, [], "none")
+        return torch.ops.mkldnn._linear_pointwise(
+            x, self.packed, self.bias, self.activation, [], self.algorithm
+        )
 
 
 class FusedBottleneck(nn.Module):

@@ -14,13 +14,18 @@ LARGE_PIXELS = 500_000
 TORCH_MODES = {Image.Resampling.BILINEAR: "bilinear", Image.Resampling.BICUBIC: "bicubic"}
 
 
-def scale_short_side(image: Image.Image, short_side: int, resample: Image.Resampling) -> Image.Image:
-    width, height = (short_side * size // min(image.size) for size in image.size)
+def scale(image: Image.Image, size: tuple[int, int], resample: Image.Resampling) -> Image.Image:
+    width, height = size
     if image.width * image.height < LARGE_PIXELS or resample not in TORCH_MODES:
         return image.resize((width, height), resample)
     pixels = torch.from_numpy(np.array(image))[None].movedim(-1, 1)
     scaled = functional.interpolate(pixels, (height, width), mode=TORCH_MODES[resample], antialias=True)
     return Image.fromarray(scaled[0].movedim(0, -1).numpy())
+
+
+def scale_short_side(image: Image.Image, short_side: int, resample: Image.Resampling) -> Image.Image:
+    width, height = (short_side * size // min(image.size) for size in image.size)
+    return scale(image, (width, height), resample)
 
 
 def centre_square(
