@@ -8,7 +8,6 @@ import numpy as np
 import yaml
 
 from momentgraph.datasets.records import Dataset, Query, Video
-from momentgraph.media import limits as media_limits
 from momentgraph.pipeline import layout
 from momentgraph.utils import limits
 from momentgraph.utils.files import write_json
@@ -146,7 +145,7 @@ def stage_cases() -> Iterator[Case]:
 
 
 def media_cases() -> Iterator[Case]:
-    hours, side = media_limits.MAX_HOURS, int(media_limits.MAX_PIXELS**0.5) + 16
+    hours, side = limits.HOURS.most, int(limits.PIXELS.most**0.5) + 16
     files = {
         f"{hours}": write_media(Path("long.mkv"), [grey(0)] * 2, stamps=[0, 3600 * (hours + 1)]),
         "pixels": write_media(Path("large.mp4"), [grey(0, side)]),

@@ -14,16 +14,16 @@ from av.stream import Disposition, Stream
 
 from momentgraph.media.boxes import check_frame_counts
 from momentgraph.media.content import ContentHash
-from momentgraph.media.limits import MAX_PIXELS, check_duration, check_frame_size
 from momentgraph.media.splices import check_stream_ids, join_splices
 from momentgraph.utils.errors import MediaError, UnreachableError
+from momentgraph.utils.limits import PIXELS, check_duration, check_frame_size
 
 # Demuxers that read the one file alone. Playlists, scripts and image sequences name other files or addresses.
 FORMATS = (
     "mov,matroska,avi,flv,live_flv,mpegts,mpeg,mxf,ogg,asf,rm,dv,wtv,nut,dhav,ivf,gif,apng,yuv4mpegpipe,"
     "h264,hevc,m4v,mpegvideo,obu,mjpeg,jpeg_pipe,png_pipe,wav,w64,aiff,caf,au,flac,wv,mp3,aac,ac3,eac3,amr"
 )
-GUARDS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_PIXELS)}
+GUARDS = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(PIXELS.most)}
 # A file may lack this much of what its header promises, or hold this much that does not decode.
 TOLERATED_LOSS_SECONDS = 1.0
 # Audio codecs fill their last packet with silence, which the header rightly leaves out.

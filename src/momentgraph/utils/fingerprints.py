@@ -17,7 +17,7 @@ from momentgraph.utils.plugins import find_source
 PLUMBING = (
     *("utils.downloads", "utils.errors", "utils.files", "utils.fingerprints", "utils.hashing", "utils.hdf5"),
     *("utils.limits", "utils.plugins", "utils.progress", "utils.settings", "utils.distributed"),
-    *("extractors.common.screening", "extractors.common.weights", "media.limits"),
+    *("extractors.common.screening", "extractors.common.weights"),
     *(
         "features.cache",
         "features.distributed",

@@ -128,13 +128,17 @@ def fold_norms(network: nn.Module) -> nn.Module:
 
 
 class FastNetwork:
-    """Runs products and convolutions in `dtype`, while norms and residual sums stay in float32."""
+    """Runs products and convolutions in `dtype`, while norms and residual sums stay in float32.
+
+    A network whose code may read its layers' `weight` says so with `needs_plain_layers`, and is not packed.
+    """
 
     def __init__(self, network: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
+        is_packed = has_onednn(device) and not getattr(network, "needs_plain_layers", False)
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
-                if has_onednn(device) and type(layer) in ONEDNN_ACTIVATIONS:
+                if is_packed and type(layer) in ONEDNN_ACTIVATIONS:
                     assert isinstance(layer, nn.Linear)
                     setattr(parent, name, PackedLinear(layer, dtype))
                 elif isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d) and not isinstance(layer, Patches):
