@@ -36,6 +36,7 @@ stages:
         - data/prepared/${item}/annotations.json
         - data/prepared/${item}/videos.json
         - data/prepared/${item}/problems.txt
+        - data/attempts/${item}/prepare.json
   prepare-grounding: {foreach: "${grounding.datasets}", do: *prepare}
 
   # Events

@@ -5,6 +5,7 @@ from dataclasses import replace
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
+from momentgraph.pipeline.retries import count_reachable, record_attempt, stamped
 from momentgraph.utils.errors import bullet_list
 from momentgraph.utils.files import write_json, write_text
 from momentgraph.utils.progress import console
@@ -25,6 +26,8 @@ def run(plan: Plan) -> None:
     # Extraction reads only this, so editing a sentence does not touch the features.
     write_json(layout.manifest(plan.name), [video for video in prepared.videos.values() if not video.problem])
     write_text(layout.problems(plan.name), "\n".join(prepared.problems or ["No problems."]) + "\n")
+    is_complete = count_reachable(prepared) >= (stamped(plan.name, "prepare", "reachable") or 0)
+    record_attempt(plan.name, "prepare", is_complete=is_complete)
     if prepared.problems:
         unusable = sum(bool(video.problem) for video in prepared.videos.values())
         heading = f"{unusable} of {len(prepared.videos)} videos unusable. See {layout.problems(plan.name)}"

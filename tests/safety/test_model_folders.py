@@ -68,7 +68,7 @@ def test_no_other_field_can_start_a_download_or_name_a_path_to_write(folder_nami
     folders = [
         lambda: folder_naming(placement={"weights": "stranger/model"}),
         lambda: folder_naming(placement={"weights": str(tmp_path / "pipe")}),
-        lambda: folder_naming(placement={"revision": "refs/pr/1", "sha256": "0" * 64}),
+        lambda: folder_naming(placement={"weights": "a/b", "revision": "refs/pr/1", "sha256": "0" * 64}),
         lambda: folder_naming(revision="refs/pr/1", paired={"weights": "stranger/model"}),
         lambda: folder_naming(weights=f"microsoft/xclip-base-patch32@{'../marker':/<40}"),
     ]

@@ -10,6 +10,7 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
+from momentgraph.datasets.records import Dataset
 from momentgraph.pipeline import layout
 from momentgraph.utils.files import read_json, write_json
 from momentgraph.utils.progress import console
@@ -31,6 +32,14 @@ def stamped(dataset: str, stage: str, *keys: str) -> Any:
     """What a stage's stamp holds below these keys. None if the stage runs without one, outside DVC."""
     path = layout.stamp(dataset, stage)
     return reduce(getitem, keys, read_json(path, dict[str, Any])) if path.exists() else None
+
+
+def count_reachable(dataset: Dataset) -> int:
+    """How many videos' files were found and could be read, whether or not they decode."""
+    return sum(
+        bool(own.file) and not str(own.problem).startswith("cannot be read")
+        for own in dataset.videos.values()
+    )
 
 
 def record_attempt(dataset: str, stage: str, *, is_complete: bool) -> None:

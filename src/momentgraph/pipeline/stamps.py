@@ -14,7 +14,7 @@ from momentgraph.extractors.settings import ExtractorSettings
 from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
-from momentgraph.pipeline.retries import next_attempt
+from momentgraph.pipeline.retries import count_reachable, next_attempt
 from momentgraph.utils.fingerprints import code_hashes, module_hashes
 from momentgraph.utils.hashing import digest, file_sha256
 
@@ -59,7 +59,7 @@ def all_stamps(plans: list[Plan]) -> dict[str, Stamp]:
 def _dataset_stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
     demo = plan.settings.demo
     yield "demo", _code(plan, "demo") | {"task": plan.task, "settings": demo} if demo else {}
-    yield "prepare", _prepare(plan)
+    yield "prepare", _prepare(plan) | {"attempt": next_attempt(plan.name, "prepare")}
     yield "split", _code(plan, "split") | {"settings": plan.split}
     for group in EXTRACTED[plan.task]:
         streams = {
@@ -92,9 +92,10 @@ def _dataset_stamps(plan: Plan) -> Iterator[tuple[str, Stamp]]:
 
 def _prepare(plan: Plan) -> Stamp:
     settings, reader = plan.settings, plan.settings.format or ""
-    stamp = _code(plan, "prepare", *[reader] * (":" in reader))
+    stamp = _code(plan, "prepare", *[reader] * (":" in reader)) | {"reachable": 0}
     if not settings.demo:  # whose files DVC watches itself
-        stamp["inputs"] = digest(locate_dataset(plan.annotations(), plan.videos, plan.task, settings.format))
+        located = locate_dataset(plan.annotations(), plan.videos, plan.task, settings.format)
+        stamp |= {"inputs": digest(located), "reachable": count_reachable(located)}
     return stamp | {"task": plan.task, "without_sound": settings.without_sound, "format": reader}
 
 

@@ -118,7 +118,7 @@ class Rebuilder:
         raise self._missing(f"the file of {component.name}", component)
 
     def _candidates(self, kind: type[ModelSource], recorded: Any, revision: Any) -> Iterator[dict[str, str]]:
-        if issubclass(kind, HubSource) and revision and is_hub_name(recorded) and COMMIT.fullmatch(revision):
+        if issubclass(kind, HubSource) and COMMIT.fullmatch(str(revision)) and is_hub_name(str(recorded)):
             self._allow_download(kind, recorded, revision)
             yield {"weights": recorded, "revision": revision}
         for path in filter(None, map(self._here, [*self._copies(), recorded])):
