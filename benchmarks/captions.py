@@ -78,7 +78,7 @@ def train_on_everything(corpus):
     settings = settings.model_copy(update={"epochs": scores.index(max(scores)) + 1})
     examples, epochs = [*task.training_examples(), *task.examples(VALIDATION).values()], count()
     model = build_model(settings, task.widths).to(pick_device())
-    model.calibrate(loader := model.loader(examples))
+    model.calibrate(loader := model.training_loader(examples))
     fit(model, loader, lambda: next(epochs), seed=0)  # a rising score keeps the last epoch
     return model
 

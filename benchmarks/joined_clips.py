@@ -14,7 +14,6 @@ from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.features.extraction import Extraction
 from momentgraph.features.store import StreamStore
 from momentgraph.features.text import embed_texts
-from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.settings import WordVectorSettings
 from momentgraph.language.vectors import word_vectors
 from momentgraph.media.source import Source
@@ -56,8 +55,8 @@ def read_corpus(features):
 
 def note_presence(present, absent, model, task):
     examples = list(task.examples(TEST).values())
-    present.extend(predict_with_presence(model, examples)[1])
-    absent.extend(predict_with_presence(model, model.loader(examples).mismatched().examples)[1])
+    present.extend(model.predict_with_presence(examples)[1])
+    absent.extend(model.predict_with_presence(model.loader(examples).mismatched().examples)[1])
 
 
 def print_presence(present, absent):

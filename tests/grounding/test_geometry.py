@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph.features.stream import Stream
-from momentgraph.inference.windows import best_spans, cut_windows
+from momentgraph.models.common.similarity import best_spans
 from momentgraph.models.visa_plus.spans import rank_spans, span_targets
 from momentgraph.tasks.base import Footage
+from momentgraph.tasks.grounding.windows import cut_windows
 from momentgraph.utils import intervals
 from momentgraph.utils.intervals import overlap_seconds, time_grid
 from tests.metrics.reference import iou, nearest_iou

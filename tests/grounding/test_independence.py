@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import BUILT_IN
@@ -50,8 +49,8 @@ def test_neither_padding_nor_the_rest_of_the_batch_counts(model):
     alone = [model.predict([query])[0] for query in batch]
     assert_same(model.predict(batch), alone)
     assert_same(model.predict([*queries([60], seed=5), *batch[::-1]])[:0:-1], alone)
-    if (chances := predict_with_presence(model, batch)[1]) is not None:
-        assert_same(chances, [predict_with_presence(model, [query])[1][0] for query in batch])
+    if (chances := model.predict_with_presence(batch)[1]) is not None:
+        assert_same(chances, [model.predict_with_presence([query])[1][0] for query in batch])
 
 
 def test_answers_are_ranked_spans_inside_the_video(model):

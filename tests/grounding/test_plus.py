@@ -6,7 +6,6 @@ import torch
 
 from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
-from momentgraph.inference.windows import predict_with_presence
 from momentgraph.language.records import Frame, Parse
 from momentgraph.metrics.grounding import area_under_roc
 from momentgraph.models.base import build_model
@@ -137,7 +136,7 @@ def test_scores_and_presence_tell_present_from_absent_across_videos(model):
     absent = [
         q for q in absent_queries(present) if (q.footage.stream("visual").values @ q.sentence).max() < 0.7
     ]
-    chances = [predict_with_presence(model, side)[1] for side in (present, absent)]
+    chances = [model.predict_with_presence(side)[1] for side in (present, absent)]
     assert area_under_roc(*chances) > 0.95
     assert np.median(chances[0]) > 0.5 > np.median(chances[1])
     assert (

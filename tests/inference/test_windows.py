@@ -6,13 +6,14 @@ import torch
 
 from momentgraph.features.stream import Stream, crop
 from momentgraph.inference.events import predict_in_windows
-from momentgraph.inference.windows import cut_windows, search
 from momentgraph.models.baselines.grounding import Similarity
 from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.common.windows import search
 from momentgraph.models.grounding import GroundingModel
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.events.examples import ClipExample
 from momentgraph.tasks.grounding.examples import QueryExample
+from momentgraph.tasks.grounding.windows import cut_windows
 from momentgraph.utils.intervals import time_grid
 
 SENTENCE, VAGUE = np.eye(2, 3, dtype=np.float32)

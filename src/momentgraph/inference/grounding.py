@@ -44,7 +44,9 @@ class Locator:
             self.loaded.announce_length(video)
             self._windows = footage, cut_windows(footage, self.loaded.window_seconds)
         with one_numpy_thread():
-            build = self._builder(sentences, is_long)
+            build = self._builder(
+                sentences, is_long or footage.duration_seconds > float(self.model.window_seconds)
+            )
             for sentence in sentences:
                 query = build(footage, sentence)
                 ranked, presence = self._rank(query, top, is_long)

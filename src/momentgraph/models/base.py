@@ -64,6 +64,10 @@ class Model(nn.Module, Generic[Example, BatchT]):
         """Batches of what this model reads, on its device."""
         raise NotImplementedError
 
+    def training_loader(self, examples: Sequence[Example]) -> Loader[Example, BatchT]:
+        """The loader that training starts from, for a model that fits how it reads to the examples."""
+        return self.loader(examples)
+
     def unpad(self, answers: Tensor, batch: BatchT) -> list[NDArray]:
         """One array for each example, from what `answer` gave."""
         raise NotImplementedError

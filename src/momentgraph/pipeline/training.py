@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from momentgraph.models.base import Model
+from momentgraph.models.grounding import GroundingModel
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.inputs import Inputs, input_paths
 from momentgraph.pipeline.plan import Plan
@@ -87,6 +88,8 @@ def save_run(inputs: Inputs, run: layout.Run, model: Model) -> None:
     training = {item.video for item in inputs.annotated.items if item.id in members}
     seconds = {name: video.duration_seconds for name, video in videos.items() if not video.problem}
     usual = median(seconds[name] for name in training & seconds.keys())
+    if isinstance(model, GroundingModel):
+        usual = min(usual, float(model.window_seconds))
     inference = InferenceSettings(usual, max(seconds.values()), extractors, language)
     is_bound = any(own.settings.get("weights") == SOUND_MAP for own in extractors.values())
     save_model(

@@ -40,7 +40,7 @@ class Provenance:
 class InferenceSettings:
     """What it takes to run the model on a new video."""
 
-    usual_seconds: float  # the median training video
+    usual_seconds: float  # the median training video, or the windows that it was cut into
     longest_seconds: float  # the longest video of any split, which is how far the scores vouch for it
     extractors: dict[str, Component]  # by stream
     language: dict[str, Component]  # "parser" and "words"
@@ -137,7 +137,9 @@ class ModelFolder:
         except (KeyError, ValueError, ArithmeticError, AssertionError, RuntimeError):
             raise InputError(f"{file} has widths that its {self.settings.name} cannot have") from None
         try:
-            model.load_state_dict(migrate_weights(load_file(weights), self.card.format_version))
+            model.load_state_dict(
+                migrate_weights(load_file(weights), self.card.format_version, self.card.model)
+            )
         except (OSError, RuntimeError, SafetensorError):
             raise InputError(f"{weights} is damaged or another model's") from None
         return model

@@ -32,7 +32,7 @@ def train(
 ) -> Model:
     """Build a model and fit it to a task's training and validation splits."""
     model = build_model(settings, task.widths, seed).to(pick_device())
-    loader = model.loader(task.training_examples())
+    loader = model.training_loader(task.training_examples())
     loader.cache = FeatureCache.for_training(loader.device)
 
     def validate() -> float:

@@ -1,11 +1,12 @@
 """Reading the model folders of earlier format versions as the present one. The files stay as they are."""
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from momentgraph.extractors.settings import Identity
 from momentgraph.training.components import SOUND_MAP
 
-Value = TypeVar("Value")
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
@@ -15,10 +16,15 @@ def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
     return card
 
 
-def migrate_weights(weights: dict[str, Value], version: int) -> dict[str, Value]:
-    """Give a model's weights their present names."""
+def migrate_weights(weights: dict[str, "Tensor"], version: int, model: str) -> dict[str, "Tensor"]:
+    """Give a model's weights their present names, and add those that it did not have."""
+    import torch
+
     if version > 1:
         return weights
+    if model in ("visa", "visa-assl", "visa-plus"):  # they pooled a video of any length, as did ASSL's target
+        owners = [owner for owner in ("", "target.") if any(key.startswith(owner) for key in weights)]
+        weights = weights | {f"{owner}window_seconds": torch.tensor(torch.inf) for owner in owners}
     return {
         key.replace(".ask.", ".to_query.").replace(".offer.", ".to_key."): own for key, own in weights.items()
     }

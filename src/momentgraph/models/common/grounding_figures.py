@@ -74,7 +74,8 @@ def _spans(
 
 
 def _graphs(model: GraphModel, query: QueryExample, title: str) -> Figure:
-    (names, mask), batch = _language_nodes(query.parse), model.loader([query]).collate([query])
+    query = (loader := model.loader(())).in_window(query)
+    (names, mask), (batch,) = _language_nodes(query.parse), loader.over([query], with_truth=False)
     alignment = model.alignment(batch)[0].cpu().numpy()[..., mask]  # (T, slots, language nodes)
     labels = {
         role: own.classes[own.rows].where(own.mask, -1)[0].numpy() for role, own in batch.host.labels.items()

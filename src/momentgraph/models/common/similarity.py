@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.features.stream import Stream, crop, window_rows
-from momentgraph.models.grounding import SPANS_KEPT
+from momentgraph.tasks.grounding.examples import SPANS_KEPT
 from momentgraph.utils.intervals import overlap_seconds
 
 BAR_DEVIATIONS = 0.5  # how far above its video's mean a frame must score to count for a span

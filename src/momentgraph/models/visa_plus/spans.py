@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from momentgraph.models.grounding import SPANS_KEPT
+from momentgraph.tasks.grounding.examples import SPANS_KEPT
 from momentgraph.utils.intervals import HIT_IOU, iou
 
 IOU_TEMPERATURE = 0.05

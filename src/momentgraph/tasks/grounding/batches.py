@@ -4,6 +4,7 @@ Shapes: B queries, T segments, K clips in a segment, D a stream's width, W words
 G predicate structures, S slots in a segment or a structure, U distinct labels, N true spans.
 """
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -21,6 +22,7 @@ from momentgraph.features.stream import Stream
 from momentgraph.language.records import Parse
 from momentgraph.tasks.base import Footage, LazyRows
 from momentgraph.tasks.grounding.examples import Lexicon, QueryExample
+from momentgraph.tasks.grounding.windows import Window, cut_windows, in_random_window
 from momentgraph.tasks.loading import Batch, Loader, length_mask, padded
 from momentgraph.utils.intervals import time_grid
 
@@ -108,9 +110,25 @@ class SegmentedVideo(NamedTuple):
 @dataclass
 class QueryLoader(Loader[QueryExample, QueryBatch]):
     segmentation: Segmentation | None = None  # by default, the rows of the first stream are the segments
+    window_seconds: float = math.inf
     _videos: WeakKeyDictionary[Footage, SegmentedVideo] = field(default_factory=WeakKeyDictionary, init=False)
+    _windows: dict[Footage, list[Window]] = field(default_factory=dict, init=False)
+
+    def is_long(self, footage: Footage) -> bool:
+        return footage.duration_seconds > self.window_seconds
+
+    def windows(self, footage: Footage) -> list[Window]:
+        if footage not in self._windows:
+            self._windows[footage] = cut_windows(footage, self.window_seconds)
+        return self._windows[footage]
+
+    def in_window(self, query: QueryExample) -> QueryExample:
+        """The query as it is trained on: if its video is long, in a random window around its moment."""
+        return in_random_window(query, self.windows(query.footage)) if self.is_long(query.footage) else query
 
     def collate(self, examples: Sequence[QueryExample]) -> QueryBatch:
+        if self.with_truth:
+            examples = list(map(self.in_window, examples))
         videos, lexicon = [self._segmented(query.footage) for query in examples], examples[0].lexicon
         footage, nothing = (
             [query.footage for query in examples],

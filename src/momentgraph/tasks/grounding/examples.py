@@ -13,6 +13,8 @@ from momentgraph.features.stream import TextTable
 from momentgraph.language.records import Parse
 from momentgraph.tasks.base import Footage
 
+SPANS_KEPT = 10  # in an answer
+
 
 def label_words(label: str) -> list[str]:
     return re.findall(r"\w+", label.lower())
