@@ -146,7 +146,7 @@ def simulated_task(world, dataset, folder):
     text = TextTable(prompt_texts(classes), space.prompts())
     rows = {
         clip.id: space.clip(
-            classes.index(clip.labels[0]), segment_targets(clip.events, TIMES, classes) < len(classes)
+            classes.index(clip.labels[0]), segment_targets(clip.events, TIMES, classes).any(axis=1)
         )
         for clip in dataset.clips
     }

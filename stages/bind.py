@@ -12,7 +12,7 @@ from momentgraph.utils.hashing import digest
 
 
 def run(plan: Plan) -> None:
-    audio, visual, path = plan.roles["audio"], plan.roles["visual"], layout.sound_map(plan.name)
+    audio, visual, path = plan.roles.get("audio"), plan.roles.get("visual"), layout.sound_map(plan.name)
     is_complete = True
     if isinstance(audio, BoundAudioSettings) and isinstance(visual, ModelSource) and plan.pool:
         from momentgraph.features.binding import bind_pool

@@ -18,7 +18,7 @@ GENERATED = (
 def run(plan: Plan) -> None:
     settings = plan.settings
     prepared = prepare_dataset(
-        plan.annotations(), plan.videos, plan.task, settings.without_sound, settings.format
+        plan.annotations(), plan.videos, plan.task, settings.without_sound, settings.format, plan.modalities
     )
     if settings.demo:
         prepared = replace(prepared, notes=(*prepared.notes, GENERATED))

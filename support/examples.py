@@ -5,6 +5,7 @@ import torch
 from PIL import Image
 
 from momentgraph.extractors.base import Sound
+from momentgraph.metrics.events import score_overlapping, summarise
 from momentgraph.models.base import build_model
 from momentgraph.tasks import synthetic
 from momentgraph.training.loop import fit
@@ -20,6 +21,18 @@ def randomise(model, scale=0.3):
         for parameter in model.parameters():
             parameter.add_(scale * torch.randn_like(parameter))
     return model.eval()
+
+
+def class_ids(scores):
+    """(T, C) scores or flags as one id for each segment, with C for background."""
+    is_present = np.asarray(scores) > 0
+    assert is_present.sum(axis=1).max() <= 1
+    return np.where(is_present.any(axis=1), is_present.argmax(axis=1), is_present.shape[1])
+
+
+def event_avg(model, examples):
+    predicted, true = [scores > 0 for scores in model.predict(examples)], [clip.targets for clip in examples]
+    return summarise(score_overlapping(predicted, true))["avg"]
 
 
 def batch_of(model, examples):

@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph import score_events
 from momentgraph.models.common.decoding import JointDecoder, count_steps
 from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.tasks.events.batches import ClipLoader
 from momentgraph.tasks.events.examples import ClipExample, Prompts
-from support.examples import clips, trained
+from support.examples import clips, event_avg, trained
 
 TEXT = np.eye(3, dtype=np.float32)
 TRAINING = ["----", "-aa-", "aaaa", "a--a", "--bb", "ab--"]
@@ -19,7 +18,7 @@ TRAINING = ["----", "-aa-", "aaaa", "a--a", "--bb", "ab--"]
 
 def labelled(labels):
     targets = np.array(["ab-".index(label) for label in labels])
-    return ClipExample({"visual": TEXT[targets]}, Prompts({}, TEXT[:2]), targets)
+    return ClipExample({"visual": TEXT[targets]}, Prompts({}, TEXT[:2]), targets[:, None] == np.arange(2))
 
 
 def decoder(training):
@@ -60,7 +59,7 @@ def weights(evidence, join):
 
 
 def test_steps_are_counted_by_kind():
-    assert count_steps([labelled(labels).targets.tolist() for labels in TRAINING], 2).tolist() == [
+    assert count_steps([labelled(labels).targets for labels in TRAINING]).tolist() == [
         [2, 0, 3, 1],
         [1, 0, 2, 0],
         [3, 5, 1, 0],
@@ -123,7 +122,7 @@ def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
 
     def with_stray_second(clip):
         stray = (np.arange(10) == 5)[:, None]
-        other = clip.prompts.by_stream["visual"][(clip.targets[0] + 1) % 4]
+        other = clip.prompts.by_stream["visual"][(clip.targets[0].argmax() + 1) % 4]
         return replace(
             clip, streams={name: np.where(stray, other, rows) for name, rows in clip.streams.items()}
         )
@@ -136,5 +135,5 @@ def test_hschg_decoded_has_hschgs_weights_and_mends_stray_seconds():
     )
     second.conclude(second.loader(validation))
     torch.testing.assert_close(list(first.parameters()), list(second.parameters()), atol=0, rtol=0)
-    before, after = (score_events(m.predict(test), [c.targets for c in test])["avg"] for m in (first, second))
+    before, after = (event_avg(m, test) for m in (first, second))
     assert after > before + 15

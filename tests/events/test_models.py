@@ -13,7 +13,7 @@ from momentgraph.models.hschg.graph import GraphLayer, ModalityNodes
 from momentgraph.models.hschg.lorentz import entailment_cost
 from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts, scored_segments, segment_targets
-from support.examples import WIDTH, WIDTHS, batch_of, clips, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, class_ids, clips, randomise
 
 
 def showing(heard, seen):
@@ -107,7 +107,7 @@ def test_class_scores():
 def test_each_loss_term_equals_its_equation():
     model = randomise(build_model(HschgSettings(layers=1, cross_entailment=0.3), WIDTHS), 0.1)
     batch = clips([6, 9, 4])
-    batch[2] = replace(batch[2], targets=np.full(4, 4))
+    batch[2] = replace(batch[2], targets=np.zeros((4, 4), bool))
     prompts, drift = batch[0].prompts, model.entailment.drift
     w = torch.eye(WIDTH) + 0.1 * drift / drift.norm()
 
@@ -118,10 +118,10 @@ def test_each_loss_term_equals_its_equation():
     for clip in batch:
         audio, visual = model.graph(alone := batch_of(model, [clip]))
         logits = model.scores(*model.encode(alone), alone)[0] / 0.1
-        segment += [-logits[t].log_softmax(0)[label] for t, label in enumerate(clip.targets)]
-        inside = np.flatnonzero(clip.targets != 4)
+        segment += [-logits[t].log_softmax(0)[label] for t, label in enumerate(class_ids(clip.targets))]
+        inside = np.flatnonzero(clip.targets.any(axis=1))
         for nodes in (audio, visual) if len(inside) else ():
-            label, video = clip.targets[inside[0]], lift(nodes.video[0], 1.0)
+            label, video = clip.targets[inside[0]].argmax(), lift(nodes.video[0], 1.0)
             cross += entailment_cost(lift(prompts.whole_video[label], 0.5), video)
             for t in inside:
                 child = lift(nodes.segments[0, t], 1.5)
@@ -134,7 +134,7 @@ def test_each_loss_term_equals_its_equation():
 def test_a_batch_without_events_has_finite_gradients_and_no_entailment():
     model = build_model(HschgSettings(), WIDTHS)
     losses = model.losses(
-        batch_of(model, [replace(clip, targets=np.full(len(clip), 4)) for clip in clips([1, 5])])
+        batch_of(model, [replace(clip, targets=np.zeros_like(clip.targets)) for clip in clips([1, 5])])
     )
     sum(losses.values()).backward()
     assert losses["intra_entailment"] == losses["cross_entailment"] == 0
@@ -151,7 +151,7 @@ def test_a_clip_does_not_depend_on_its_batch_or_its_labels(settings):
         atol=1e-4,
         rtol=0,
     )
-    assert np.array_equal(model.predict(batch)[0], model.predict(alone)[0])
+    assert np.array_equal(model.predict(batch)[0] > 0, model.predict(alone)[0] > 0)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_step_that_is_switched_off_passes_nothing_and_has_no_weights(step, sil
 
 def test_the_cosine_control_pulls_on_direction_alone():
     model, (clip,) = build_model(HschgSettings(layers=1, penalty="cosine"), WIDTHS).eval(), clips([6])
-    inside, batch = np.flatnonzero(clip.targets != 4), batch_of(model, [clip])
+    inside, batch = np.flatnonzero(clip.targets.any(axis=1)), batch_of(model, [clip])
     costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.graph(batch) for t in inside]
     torch.testing.assert_close(model.losses(batch)["intra_entailment"], 0.1 * sum(costs) / len(inside))
 
@@ -199,7 +199,10 @@ def test_the_share_of_edges_that_pass_each_threshold():
 )
 def test_the_official_rule_gives_a_video_the_class_of_its_first_agreement(heard, seen, expected):
     clip = showing(heard, seen)
-    assert build_model(TrainingFreeSettings(rule="official"), {}).predict([clip])[0].tolist() == expected
+    assert (
+        class_ids(build_model(TrainingFreeSettings(rule="official"), {}).predict([clip])[0]).tolist()
+        == expected
+    )
 
 
 def test_long_videos_are_predicted_a_few_at_a_time():
@@ -210,8 +213,8 @@ def test_long_videos_are_predicted_a_few_at_a_time():
 
 def test_baselines():
     clip = showing([0, 0, 1, 2], [0, 1, 1, 2])
-    assert build_model(TrainingFreeSettings(), {}).predict([clip])[0].tolist() == [0, 2, 1, 2]
-    assert build_model(BackgroundSettings(), {}).predict([clip])[0].tolist() == [2, 2, 2, 2]
+    assert class_ids(build_model(TrainingFreeSettings(), {}).predict([clip])[0]).tolist() == [0, 2, 1, 2]
+    assert class_ids(build_model(BackgroundSettings(), {}).predict([clip])[0]).tolist() == [2, 2, 2, 2]
 
 
 @pytest.mark.parametrize(
@@ -228,5 +231,6 @@ def test_baselines():
 def test_spans_become_segment_labels(events, expected):
     events = [Event(label, (start, end)) for label, start, end in events]
     assert (
-        "".join("ab-"[i] for i in segment_targets(events, scored_segments(4.02, 1), ["a", "b"])) == expected
+        "".join("ab-"[i] for i in class_ids(segment_targets(events, scored_segments(4.02, 1), ["a", "b"])))
+        == expected
     )

@@ -3,9 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn.functional import cosine_similarity, normalize, one_hot
+from torch.nn.functional import cosine_similarity, normalize
 
-from momentgraph import score_events
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import TrainingFreeSettings
 from momentgraph.models.hschg_plus import model as plus
@@ -15,7 +14,7 @@ from momentgraph.tasks.events.examples import ClipExample, Prompts
 from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from momentgraph.training.loop import fit
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTH, batch_of, clips, unit
+from support.examples import WIDTH, batch_of, class_ids, clips, event_avg, unit
 
 SETTINGS = HschgPlusSettings(epochs=2, steps_per_epoch=60)
 WIDTHS = {"audio": 48, "visual": 64}
@@ -44,7 +43,7 @@ class World:
             )
             for role, w in WIDTHS.items()
         ]
-        targets = np.array([classes.index(label) if label in classes else len(classes) for label in labels])
+        targets = np.array(labels)[:, None] == classes
         return ClipExample(dict(zip(WIDTHS, rows, strict=True)), self.prompts(classes), targets)
 
     def clips(self, count, shown, classes):
@@ -60,10 +59,6 @@ def learn(training, settings=SETTINGS):
     return model
 
 
-def avg(model, test):
-    return score_events(model.predict(test), [clip.targets for clip in test])["avg"]
-
-
 @pytest.fixture(scope="module")
 def model():
     return learn(World().clips(200, range(SEEN), range(SEEN)))
@@ -71,22 +66,22 @@ def model():
 
 def test_it_finds_unseen_classes_in_streams_of_two_spaces(model):
     test = World().clips(100, range(SEEN, CLASSES), range(CLASSES))
-    assert avg(model, test) > avg(build_model(TrainingFreeSettings(), {}), test) + 5
+    assert event_avg(model, test) > event_avg(build_model(TrainingFreeSettings(), {}), test) + 5
 
 
 def test_a_long_video_keeps_each_of_its_events(model):
     labels = np.concatenate([[label] * 8 + [-1] * 50 for label in range(CLASSES)])
     clip = World().clip(labels, list(range(CLASSES)))
-    (answer,) = model.predict([clip])
+    answer = class_ids(model.predict([clip])[0])
     assert answer[4::58].tolist() == list(range(CLASSES))
-    assert (answer == clip.targets).mean() > 0.98
+    assert (answer == class_ids(clip.targets)).mean() > 0.98
 
 
 def test_asking_about_one_class_finds_it_and_no_other(model):
     labels = np.repeat([2, -1, 9, -1, 5], 20)
     for asked in (2, 9):
         clip = World().clip(labels, [asked])
-        assert (model.predict([clip])[0] == clip.targets).mean() > 0.95
+        assert ((model.predict([clip])[0] > 0) == clip.targets).mean() > 0.95
 
 
 def test_evidence_depends_on_no_label_batch_or_stretch(model, monkeypatch):
@@ -107,7 +102,7 @@ def test_a_model_folder_gives_back_the_classes(model, tmp_path):
 
 def test_it_learns_from_a_single_class():
     world = World()
-    assert avg(learn(world.clips(30, [3], [3])), world.clips(50, [3], [3])) > 88
+    assert event_avg(learn(world.clips(30, [3], [3])), world.clips(50, [3], [3])) > 88
 
 
 def test_training_without_any_event_is_refused():
@@ -123,13 +118,13 @@ def fitted():
         for part in zip(*((c.streams["audio"], c.targets) for c in examples), strict=True)
     )
     prompts = torch.tensor(examples[0].prompts.by_stream["audio"])
-    vectors.calibrate(zip(rows, labels, strict=True), [7] * 30, prompts)
+    vectors.calibrate(zip(rows, labels.float(), strict=True), [7] * 30, prompts)
     return vectors, rows, labels, prompts
 
 
 def test_a_training_class_is_guessed_by_a_regression_without_it(fitted):
     vectors, rows, labels, prompts = fitted
-    means = torch.stack([rows[labels == label].mean(0) for label in range(4)]) - rows.mean((0, 1))
+    means = torch.stack([rows[labels[..., label]].mean(0) for label in range(4)]) - rows.mean((0, 1))
     texts = normalize(prompts[:4] - prompts.mean(0), dim=1)
     length = (texts * means).sum(1).mean()
     # The same regression in its primal form, with one more input for what all classes share.
@@ -145,10 +140,10 @@ def test_a_training_class_is_guessed_by_a_regression_without_it(fitted):
 
 def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
     vectors, rows, labels, prompts = fitted
-    label, centre = int(labels[0, 0]), rows.mean((0, 1))
-    own, held_out = one_hot(labels[:1], 5)[..., :4].float(), torch.zeros(1, 4, dtype=torch.bool)
+    label, centre = int(labels[0, 0].nonzero()), rows.mean((0, 1))
+    own, held_out = labels[:1].float(), torch.zeros(1, 4, dtype=torch.bool)
     cosines = vectors(rows[:1], prompts[:4], own, held_out).cosines[0, :, label, 1] * vectors.spreads[1]
-    others = rows[1:][labels[1:] == label].mean(0)
+    others = rows[1:][labels[1:, :, label]].mean(0)
     torch.testing.assert_close(cosines, cosine_similarity(rows[0] - centre, (others - centre)[None]))
 
 
@@ -156,7 +151,7 @@ def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
     monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SPREAD_ROWS", 4)
     lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
     examples = clips(lengths)
-    pairs = [(torch.tensor(clip.streams["audio"]), torch.tensor(clip.targets)) for clip in examples]
+    pairs = [(torch.tensor(clip.streams["audio"]), torch.tensor(clip.targets).float()) for clip in examples]
     vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.by_stream["audio"]))
     # Every tenth row of each second half makes 11 candidates, of which every third is taken.
     rows = torch.stack([pairs[clip][0][row] for clip, row in ((0, 3), (1, 42), (3, 25), (4, 52))])

@@ -110,8 +110,8 @@ def test_a_stream_on_a_coarser_grid_is_cut_at_the_windows_edges():
 def test_each_second_takes_its_class_from_a_window_that_shows_both_sides(rows):
     class WrongAtItsEdges:
         def predict(self, examples):
-            return [np.r_[-1, clip.streams["visual"][1:-1, 0], -1] for clip in examples]
+            return [np.r_[-1, clip.streams["visual"][1:-1, 0], -1][:, None] for clip in examples]
 
     values = np.arange(rows)[:, None]
     classes = predict_in_windows(WrongAtItsEdges(), ClipExample({"visual": values}, None), 10)
-    assert classes.tolist() == [-1, *range(1, rows - 1), -1]
+    assert classes.ravel().tolist() == [-1, *range(1, rows - 1), -1]

@@ -72,7 +72,7 @@ def contents(folder):
 def _write_events(dataset, lengths):
     examples, annotated = dict(zip(dataset.videos, clips(lengths), strict=True)), []
     for name, clip in examples.items():
-        label, end = CLASSES[clip.targets[0]], float((clip.targets < len(CLASSES)).sum())
+        label, end = CLASSES[clip.targets[0].argmax()], float(clip.targets.sum())
         annotated.append(Clip(name, (label,), (Event(label, (0.0, end)),)))
     texts = TextTable(
         prompt_texts(CLASSES), np.concatenate([clip.prompts.by_stream["visual"], clip.prompts.whole_video])

@@ -9,7 +9,7 @@ from momentgraph.splits.records import Splits
 from momentgraph.stages import evaluate
 from momentgraph.training import checkpoint
 from momentgraph.utils.files import cache_folder, read_json, remove, write_json
-from support.examples import clips
+from support.examples import class_ids, clips
 from tests.training.simulated_workspace import CLASSES, simulated_plan, train_stage
 
 LENGTHS = [6] * 40
@@ -18,7 +18,7 @@ LENGTHS = [6] * 40
 def test_one_evaluation_gives_seen_unseen_and_total_by_split_at_any_batch_size(in_workspace, monkeypatch):
     plan, run = simulated_plan("hschg-plus", LENGTHS), layout.Run("sim", "hschg-plus", 0)
     plan.drawn_seed = lambda name: None
-    true = {f"v{number}": clip.targets for number, clip in enumerate(clips(LENGTHS))}
+    true = {f"v{number}": class_ids(clip.targets) for number, clip in enumerate(clips(LENGTHS))}
     members = read_json(layout.splits("sim"), Splits).members
     members["train"] = [name for name in members["train"] if true[name][0] != 0]
     write_json(layout.splits("sim"), Splits("given", members))
@@ -41,9 +41,8 @@ def test_one_evaluation_gives_seen_unseen_and_total_by_split_at_any_batch_size(i
     assert list(metrics) == ["test"]
     for group, names in groups.items():
         expected = score_events([predicted[name] for name in names], [true[name] for name in names])
-        assert metrics["test"][group] == pytest.approx(
-            expected | dict.fromkeys(("items", "covered"), len(names))
-        )
+        expected |= dict.fromkeys(("items", "covered"), len(names))
+        assert {key: metrics["test"][group][key] for key in expected} == pytest.approx(expected)
 
 
 def test_pruning_the_cache_during_a_save_costs_nothing(in_workspace, monkeypatch):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from momentgraph import score_events, score_grounding
+from momentgraph import score_grounding
 from momentgraph.extractors.settings import Identity
 from momentgraph.models.base import build_model
 from momentgraph.models.hschg.settings import HschgSettings
@@ -13,7 +13,7 @@ from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
 from momentgraph.training.loop import fit
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTHS, batch_of, calibrated, clips, queries, trained
+from support.examples import WIDTHS, batch_of, calibrated, clips, event_avg, queries, trained
 
 HSCHG = HschgSettings(layers=1, epochs=3, learning_rate=3e-3)
 IDENTITY = Identity("xclip", 1, "weights", {"step_seconds": 1.0}, "space")
@@ -22,7 +22,7 @@ PROVENANCE = Provenance({"visual": IDENTITY}, {"parser": {"name": "spacy"}})
 
 def test_hschg_learns_simulated_events():
     model, test = trained(HSCHG.model_copy(update={"epochs": 15}), clips([8] * 96)), clips([8] * 40, seed=1)
-    assert score_events(model.predict(test), [clip.targets for clip in test])["avg"] > 90
+    assert event_avg(model, test) > 90
 
 
 def test_visa_learns_simulated_queries():

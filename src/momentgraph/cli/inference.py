@@ -70,29 +70,36 @@ def locate(
 def events(
     video: VideoArgument,
     classes: Annotated[
-        str, typer.Option(metavar="NAME,NAME...", help='Put a name with a comma in "quotes".')
-    ],
+        str | None,
+        typer.Option(
+            metavar="NAME,NAME...",
+            help='Put a name with a comma in "quotes".',
+            show_default="those that the model was trained on",
+        ),
+    ] = None,
     model: ModelOption = None,
     as_json: AsJson = False,
     as_subtitles: AsSubtitles = False,
     extractor: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Without --model: an audio-text encoder.", show_default="imagebind or clap"
+            metavar="NAME",
+            help="Without --model: an encoder with a text side.",
+            show_default="imagebind or clap",
         ),
     ] = None,
     weights: WeightsOption = None,
     trust: TrustOption = None,
     window: WindowOption = None,
 ) -> None:
-    """Find when each class is both heard and seen."""
+    """Find when each class is heard and seen. A silent video or a sound file will do."""
     from momentgraph.api import load
 
-    rows = csv.reader(classes.splitlines(), skipinitialspace=True)
+    rows = csv.reader((classes or "").splitlines(), skipinitialspace=True)
     names = [name.strip() for row in rows for name in row if name.strip()]
     _require_one_format(as_json, as_subtitles)
     finder = load(model, extractor=extractor, weights=weights or (), trust=trust or (), window_seconds=window)
-    _show(finder.events(video, names), as_json, as_subtitles)
+    _show(finder.events(video, None if classes is None else names), as_json, as_subtitles)
 
 
 def _require_one_format(as_json: bool, as_subtitles: bool) -> None:

@@ -38,6 +38,9 @@ def prepare_dataset(
     task: str,
     without_sound: SoundRule = "skip",
     format: str | None = None,
+    modalities: Sequence[str] = ("visual", "audio"),
 ) -> Dataset:
     """Read, locate and measure. Without `videos`, the annotations must give the durations."""
-    return check_videos(locate_dataset(annotations, videos, task, format), videos, task, without_sound)
+    return check_videos(
+        locate_dataset(annotations, videos, task, format), videos, task, without_sound, modalities
+    )

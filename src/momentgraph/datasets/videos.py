@@ -1,5 +1,6 @@
 """Matching annotated videos to files, and checking those files."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -76,12 +77,16 @@ def hash_folder(folder: Path) -> dict[str, str]:
 
 
 def check_videos(
-    dataset: Dataset, folder: Path | None, task: str, without_sound: SoundRule = "skip"
+    dataset: Dataset,
+    folder: Path | None,
+    task: str,
+    without_sound: SoundRule = "skip",
+    modalities: Sequence[str] = ("visual", "audio"),
 ) -> Dataset:
     """Measure located videos, list those that are unusable, and fit the spans to the measured durations."""
     from momentgraph.media.probing import remembered_probe
 
-    shortfalls = []
+    shortfalls, is_seen, is_heard = [], "visual" in modalities, task == "events" and "audio" in modalities
 
     def measure(video: Video) -> Video:
         if folder is None:
@@ -90,7 +95,7 @@ def check_videos(
             return video
         try:
             media = remembered_probe(folder / (video.sound_file or video.file))
-            if not media.has_picture and not video.sound_file:
+            if is_seen and not media.has_picture and not video.sound_file:
                 raise MediaError("has no picture")
         except MediaError as error:
             return replace(video, problem=str(error))
@@ -105,11 +110,11 @@ def check_videos(
             )
         if media.missing_seconds:
             shortfalls.append(f"{video.file} lacks its last {media.missing_seconds:.1f} s; the rest is used")
-        if task == "events" and not media.has_sound:
+        if is_heard and not media.has_sound:
             video = replace(video, is_mute=True, problem="has no sound" if without_sound == "skip" else None)
         # The same picture under another sound is the same video only where the sound is not heard.
-        streams = [media.picture_sha256, *[media.sound_sha256] * (task == "events")]
-        if media.picture_sha256:
+        streams = [media.picture_sha256] * is_seen + [media.sound_sha256] * is_heard
+        if streams[0]:
             video = replace(video, streams_sha256=digest(streams))
         return video if video.is_fixed_length else replace(video, duration_seconds=media.duration_seconds)
 

@@ -35,7 +35,9 @@ def _texts(given: str | Iterable[str], kind: str, count: limits.Limit, length: l
     return texts
 
 
-def check_video(video: Path, sentences: Iterable[str] = (), *, with_sound: bool) -> None:
+def check_video(
+    video: Path, sentences: Iterable[str] = (), *, with_sound: bool, with_picture: bool = True
+) -> None:
     """Decode a video's start, since headers need not tell the true frame size or sample rate."""
     for sentence in sentences:
         if os.path.isfile(sentence) or (video_id(sentence) != sentence and " " not in sentence):  # noqa: PTH113
@@ -43,13 +45,21 @@ def check_video(video: Path, sentences: Iterable[str] = (), *, with_sound: bool)
     if not video.is_file():
         raise InputError(f"{video} {'is a folder; name one video' if video.is_dir() else 'does not exist'}")
     try:
-        _decode_start(video, remembered_probe(video), with_sound)
+        _decode_start(video, remembered_probe(video), with_sound, with_picture)
     except MediaError as error:
         raise InputError(f"{video} {error}") from None
 
 
+def modalities_of(video: Path) -> tuple[str, ...]:
+    """Which of "visual" and "audio" a file has."""
+    check_video(video, with_sound=False, with_picture=False)
+    info = remembered_probe(video)
+    return ("visual",) * info.has_picture + ("audio",) * info.has_sound
+
+
 @lru_cache(maxsize=1)  # a further question takes less time than this
-def _decode_start(video: Path, info: object, with_sound: bool) -> None:
+def _decode_start(video: Path, info: object, with_sound: bool, with_picture: bool) -> None:
     if with_sound:
         next(read_windows(video, np.zeros(1), 0.1, 16_000))
-    next(read_frames(video, [0.0]))
+    if with_picture:
+        next(read_frames(video, [0.0]))

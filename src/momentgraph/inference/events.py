@@ -1,4 +1,4 @@
-"""Finding the spans in which each class is both heard and seen in a new video."""
+"""Finding the spans in which each class occurs in a new video or sound file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +13,14 @@ from momentgraph.inference.answers import Answer, ScoredSpan
 from momentgraph.inference.loading import LoadedModel
 from momentgraph.inference.video import VideoReader
 from momentgraph.models.base import Model
-from momentgraph.tasks.events.examples import ClipBuilder, ClipExample, prompt_texts, scored_segments
+from momentgraph.tasks.events.examples import (
+    ClipBuilder,
+    ClipExample,
+    present_spans,
+    prompt_texts,
+    scored_segments,
+)
 from momentgraph.utils.errors import InputError
-from momentgraph.utils.intervals import runs_by_class
 
 
 class EventDetector:
@@ -43,38 +48,26 @@ class EventDetector:
             loaded.announce_length(video)
         length = max(2, round(loaded.window_seconds / step))
         in_windows = is_long and not loaded.model.settings.any_length
-        runs = runs_by_class(
-            predict_in_windows(loaded.model, clip, length if in_windows else len(clip)).tolist()
-        )
-        # The models decide without a confidence, so spans are ranked by their similarity to the class's name.
+        scores = predict_in_windows(loaded.model, clip, length if in_windows else len(clip))
+        # Each model scores on a scale of its own, so spans are ranked by similarity to the class's name.
         similarity = np.mean(
             [np.asarray(clip.streams[n]) @ own.T for n, own in clip.prompts.by_stream.items()], axis=0
         )
-        labels = {name: classes.index(keyword(name)) for name in names}
-        return [
-            {"query": name, "spans": _spans(runs[own], times, similarity[:, own])}
-            for name, own in labels.items()
-        ]
+        spans: dict[str, list[ScoredSpan]] = {name: [] for name in classes}
+        for label, start, end, score in sorted(
+            present_spans(scores > 0, similarity, times), key=lambda s: -s[3]
+        ):
+            spans[classes[label]].append(ScoredSpan(start=start, end=end, score=score))
+        return [{"query": name, "spans": spans[keyword(name)]} for name in dict.fromkeys(names)]
 
 
-def predict_in_windows(model: Model, clip: ClipExample, length: int) -> NDArray[np.int64]:
-    """Class ids for each segment, from the window of `length` segments that has it most central."""
+def predict_in_windows(model: Model, clip: ClipExample, length: int) -> NDArray[np.float32]:
+    """Give each segment its (C,) scores from the window of `length` segments that has it most central."""
     windows = window_rows(len(clip), length, hop=length // 2)
-    classes, margins = np.zeros(len(clip), np.int64), np.full(len(clip), -1)
-    for rows, answer in zip(windows, model.predict([clip[rows] for rows in windows]), strict=True):
+    answers = model.predict([clip[rows] for rows in windows])
+    scores, margins = np.zeros((len(clip), answers[0].shape[1]), np.float32), np.full(len(clip), -1)
+    for rows, answer in zip(windows, answers, strict=True):
         margin = np.minimum(np.arange(len(answer)), np.arange(len(answer))[::-1])
-        classes[rows] = np.where(margin > margins[rows], answer, classes[rows])
+        scores[rows] = np.where((margin > margins[rows])[:, None], answer, scores[rows])
         margins[rows] = np.maximum(margin, margins[rows])
-    return classes
-
-
-def _spans(runs: Sequence[tuple[int, int]], times: NDArray, scores: NDArray) -> list[ScoredSpan]:
-    spans = [
-        ScoredSpan(
-            start=float(times[first, 0]),
-            end=float(times[after - 1, 1]),
-            score=float(scores[first:after].mean()),
-        )
-        for first, after in runs
-    ]
-    return sorted(spans, key=lambda span: -span["score"])
+    return scores

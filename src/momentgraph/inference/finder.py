@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from momentgraph.inference.answers import Answer
-from momentgraph.inference.checks import check_video, checked_classes, checked_sentences
+from momentgraph.inference.checks import check_video, checked_classes, checked_sentences, modalities_of
 from momentgraph.inference.loading import LoadedModel, from_folder, training_free
+from momentgraph.models.settings import MODALITIES
 from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:  # they load PyTorch, which a refusal should not wait for
@@ -38,6 +39,7 @@ class Finder:
             raise InputError(f"a window lasts more than 0 seconds, not {window_seconds}")
         self.folder, self._extractor, self._weights = folder, extractor, next(iter(weights), None)
         self._trusted = trusted
+        self._detectors: dict[tuple[str, ...], EventDetector] = {}  # by the modalities that they read
         self._trained = from_folder(folder, weights, trusted) if folder else None
         if self._trained and window_seconds:
             self._trained.window_seconds = self._trained.whole_seconds = window_seconds
@@ -59,11 +61,17 @@ class Finder:
         answers = self._locator(video, tidied, top, threshold)
         return [{**answer, "query": sentence} for answer, sentence in zip(answers, asked, strict=True)]
 
-    def events(self, video: str | Path, classes: str | Iterable[str]) -> list[Answer]:
-        """The same for each class, with every span in which it is both heard and seen. Classes compete."""
-        names, video = checked_classes(classes), Path(video).expanduser()
-        check_video(video, with_sound=True)
-        return self._detector(video, names)
+    def events(self, video: str | Path, classes: str | Iterable[str] | None = None) -> list[Answer]:
+        """The same for each class, with every span in which it occurs. The default is the model's classes."""
+        names = checked_classes(self._trained_classes() if classes is None else classes)
+        return self._detector(video := Path(video).expanduser())(video, names)
+
+    def _trained_classes(self) -> Sequence[str]:
+        if not (
+            self._trained and (folder := self._loaded("events").folder) and folder.card.inference.classes
+        ):
+            raise InputError("say which classes to look for, as in --classes 'dog barking,church bell'")
+        return folder.card.inference.classes
 
     @cached_property
     def _locator(self) -> "Locator":
@@ -72,16 +80,30 @@ class Finder:
 
         return Locator(loaded)
 
-    @cached_property
-    def _detector(self) -> "EventDetector":
-        loaded = self._loaded("events")
-        from momentgraph.inference.events import EventDetector
+    def _detector(self, video: Path) -> "EventDetector":
+        """The detector for a file. Without a model folder, it makes do with the sound or the picture."""
+        present = modalities_of(video)
+        read = (
+            tuple(m for m in MODALITIES if m in self._loaded("events").roles.values())
+            if self._trained
+            else present
+        )
+        if lacking := ["picture" if name == "visual" else "sound" for name in read if name not in present]:
+            raise InputError(
+                f"{video} has no {lacking[0]}, which the model in {self.folder} needs; leave the model out, "
+                f"or train one with `{'visual' if 'audio' in present else 'audio'}: none`"
+            )
+        check_video(video, with_sound="audio" in read, with_picture="visual" in read)
+        if read not in self._detectors:
+            loaded = self._loaded("events", read)
+            from momentgraph.inference.events import EventDetector
 
-        return EventDetector(loaded)
+            self._detectors[read] = EventDetector(loaded)
+        return self._detectors[read]
 
-    def _loaded(self, task: str) -> LoadedModel:
+    def _loaded(self, task: str, modalities: Sequence[str] = MODALITIES) -> LoadedModel:
         if self._trained is None:
-            return training_free(task, self._extractor, self._weights, self._trusted)
+            return training_free(task, self._extractor, self._weights, self._trusted, modalities)
         if (own := self._trained.settings.task) != task:
             raise InputError(f"{self.folder} holds a model for {own}; ask it with `{METHODS[own]}`")
         return self._trained

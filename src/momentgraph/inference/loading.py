@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from momentgraph.extractors.settings import LABEL_ROLES, ModelSource, Role
+from momentgraph.extractors.settings import ModelSource, Role
 from momentgraph.models.baselines.settings import SimilaritySettings, TrainingFreeSettings
-from momentgraph.models.settings import ModelSettings
+from momentgraph.models.settings import MODALITIES, ModelSettings
 from momentgraph.pipeline.loading import SOUND_ENCODERS, named_extractor, ready_event_extractors
 from momentgraph.training.components import Rebuilder
 from momentgraph.training.folder import CARD, ModelFolder
@@ -57,7 +57,7 @@ def from_folder(path: Path, copies: Sequence[str], trusted: Sequence[str]) -> Lo
         extractors = {name: rebuild.extractor(own) for name, own in saved.extractors.items()}
         language = {part: rebuild.language(own) for part, own in saved.language.items()}
         streams = set(settings.inputs) - {"sentence", "words"}
-        has_streams = streams - set(LABEL_ROLES) <= extractors.keys() == features.keys() <= streams
+        has_streams = not settings.lacking(extractors) and extractors.keys() == features.keys() <= streams
         has_language = language.keys() == ({"parser", "words"} if "words" in settings.inputs else set())
         has_roles = all(own.role in extractors[name].roles for name, own in saved.extractors.items())
         if not (has_streams and has_language and has_roles) or settings.objections(extractors):
@@ -76,8 +76,14 @@ def from_folder(path: Path, copies: Sequence[str], trusted: Sequence[str]) -> Lo
     )
 
 
-def training_free(task: str, name: str | None, weights: str | None, trusted: Sequence[str]) -> LoadedModel:
-    """The method that needs no training, on the extractor `name` or the usual ones."""
+def training_free(
+    task: str,
+    name: str | None,
+    weights: str | None,
+    trusted: Sequence[str],
+    modalities: Sequence[str] = MODALITIES,
+) -> LoadedModel:
+    """The method that needs no training, on the extractor `name` or the usual ones for these `modalities`."""
 
     def encoder(name: str, weights: str | None, role: Role) -> ModelSource:
         settings = named_extractor(name, weights, trusted)
@@ -91,13 +97,23 @@ def training_free(task: str, name: str | None, weights: str | None, trusted: Seq
         return LoadedModel(SimilaritySettings(), {"visual": visual}, {"visual": "visual"})
     if weights and not name:
         raise InputError("say whose weights these are, with --extractor imagebind or --extractor clap")
-    try:
-        audio = encoder(name or ready_event_extractors()["audio"], weights, "audio")
-    except InputError as error:
-        choice = "--extractor NAME and --weights PATH choose another, and a trained --model brings its own."
-        raise InputError(f"{error}\n{SOUND_ENCODERS} {choice}") from None
-    extractors = {
-        "visual": audio if "visual" in audio.roles else encoder(PICTURE_ENCODER, None, "visual"),
-        "audio": audio,
-    }
+    chosen = named_extractor(name, weights, trusted).roles if name else ()
+    extractors: dict[str, ModelSource] = {}
+    # An extractor that only sees leaves the sound unheard.
+    if "audio" in modalities and not (
+        "visual" in chosen and "audio" not in chosen and "visual" in modalities
+    ):
+        try:
+            extractors["audio"] = encoder(name or ready_event_extractors()["audio"], weights, "audio")
+        except InputError as error:
+            choice = (
+                "--extractor NAME and --weights PATH choose another, and a trained --model brings its own."
+            )
+            raise InputError(f"{error}\n{SOUND_ENCODERS} {choice}") from None
+    if "visual" in modalities:
+        if name and ("visual" in chosen or not extractors):
+            picture = encoder(name, weights, "visual")
+        else:
+            picture = encoder(PICTURE_ENCODER if name else ready_event_extractors()["visual"], None, "visual")
+        extractors = {"visual": picture, **extractors}
     return LoadedModel(TrainingFreeSettings(), extractors, {role: role for role in extractors})

@@ -1,4 +1,7 @@
-"""OV-AVEBench's scores. Each is computed for one video and then averaged; background is a class too."""
+"""The scores that are computed for one video and then averaged: OV-AVEBench's and LLP's.
+
+OV-AVEBench counts background as a class, and LLP does not.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,20 +28,52 @@ def score_videos(
     """Compute each video's accuracy, segment F1 and event F1, in percent: (N, 3)."""
     guess, truth, lengths = _joined(rows_of(predicted, "predicted"), rows_of(true, "true"))
     video = np.arange(len(lengths)).repeat(lengths)
+    owners, _, f1s = _class_f1s(guess, truth, video)
+    means = (np.bincount(owners, f1) / np.bincount(owners) for f1 in f1s)
+    return 100 * np.column_stack(
+        [np.add.reduceat(guess == truth, lengths.cumsum() - lengths, dtype=int) / lengths, *means]
+    )
+
+
+def score_overlapping(
+    predicted: Sequence[NDArray[np.bool_]], true: Sequence[NDArray[np.bool_]]
+) -> NDArray[np.float64]:
+    """Compute each video's three scores of OV-AVEBench and two F1 scores of LLP, from (T, C) flags: (N, 5).
+
+    A segment is accurate if all its classes are right, and one without any is background.
+    """
+    tracks, videos, is_class, accuracy = [], [], [], []
+    for video, pair in enumerate(zip(predicted, true, strict=True)):
+        flags = np.stack(pair)
+        flags = np.dstack([flags[..., flags.any(axis=(0, 1))], ~flags.any(axis=2)])
+        shown = flags.any(axis=(0, 1)).nonzero()[0]
+        # Each class is scored as a video of its own, in which it is present or not.
+        tracks += [flags[..., column] for column in shown]
+        videos += [video] * len(shown)
+        is_class += (shown < flags.shape[2] - 1).tolist()
+        accuracy.append(np.mean((pair[0] == pair[1]).all(axis=1)))
+    guess, truth = np.hstack(tracks)
+    _, is_present, f1s = _class_f1s(guess, truth, np.arange(len(tracks)).repeat([t.shape[1] for t in tracks]))
+    f1s, classes = [f1[is_present] for f1 in f1s], np.bincount(videos, is_class)
+    means = [np.bincount(videos, f1) / np.bincount(videos) for f1 in f1s]
+    # LLP gives a video in which nothing is true or predicted a perfect score.
+    means += [np.where(classes, np.bincount(videos, f1 * is_class) / classes.clip(min=1), 1) for f1 in f1s]
+    return 100 * np.column_stack([accuracy, *means])
+
+
+def _class_f1s(
+    guess: NDArray, truth: NDArray, video: NDArray[np.intp]
+) -> tuple[NDArray, NDArray, list[NDArray]]:
+    """List each video's predicted or true classes: the video, the class, and its segment and event F1."""
     # A piece is a stretch of one video in which neither label changes.
     is_first = _changes(video) | _changes(guess) | _changes(truth)
     sizes, video = _run_lengths(is_first), video[is_first]
     classes, ids = np.unique([guess[is_first], truth[is_first]], return_inverse=True)
-    # A pair is a video and a class that is predicted or true in it. Each has its own F1 scores.
     pairs, sides = np.unique(video * len(classes) + ids, return_inverse=True)  # sides: (2, pieces)
-    is_hit, owners = sides[0] == sides[1], pairs // len(classes)
-    segments = sum(np.bincount(side, sizes, len(pairs)) for side in sides)
-    f1s = (
-        2 * np.bincount(sides[0], sizes * is_hit, len(pairs)) / segments,
-        _event_f1(sides, sizes, len(pairs)),
-    )
-    means = (np.bincount(owners, f1) / np.bincount(owners) for f1 in f1s)
-    return 100 * np.column_stack([np.bincount(video, sizes * is_hit) / lengths, *means])
+    hits = np.bincount(sides[0], sizes * (sides[0] == sides[1]), len(pairs))
+    segment_f1 = 2 * hits / sum(np.bincount(side, sizes, len(pairs)) for side in sides)
+    owners, own = np.divmod(pairs, len(classes))
+    return owners, classes[own], [segment_f1, _event_f1(sides, sizes, len(pairs))]
 
 
 def _event_f1(sides: NDArray[np.intp], sizes: NDArray[np.intp], pairs: int) -> NDArray[np.float64]:
@@ -86,5 +121,7 @@ def _ids(row: int, predicted: ArrayLike, true: ArrayLike) -> tuple[NDArray, NDAr
 
 
 def summarise(videos: NDArray[np.float64]) -> dict[str, float]:
-    acc, seg, eve = videos.mean(axis=0).tolist()
-    return {"acc": acc, "seg": seg, "eve": eve, "avg": (acc + seg + eve) / 3}
+    """Average the videos' scores, and name them."""
+    acc, seg, eve, *llp = videos.mean(axis=0).tolist()
+    means = {"acc": acc, "seg": seg, "eve": eve, "avg": (acc + seg + eve) / 3}
+    return means | dict(zip(("llp_seg", "llp_eve"), llp, strict=False))

@@ -1,14 +1,15 @@
 """What a model declares of itself. It is known without building the model, and loads no PyTorch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
 from momentgraph.utils.settings import Settings
 
 TaskName = Literal["events", "grounding"]
+MODALITIES = ("visual", "audio")
 
 
 class ModelSettings(Settings):
@@ -20,6 +21,13 @@ class ModelSettings(Settings):
     inputs: ClassVar[tuple[str, ...]] = ()  # the streams that it reads; "sentence" and "words" for a query's
     figures: ClassVar[str | None] = None  # module:function, called with the task, model, split and folder
     any_length: ClassVar[bool] = False  # whether it reads a long video whole, and not in windows
+    any_modality: ClassVar[bool] = False  # whether "visual" or "audio" is enough without the other
+
+    def lacking(self, streams: Iterable[str]) -> list[str]:
+        """The streams that it cannot do without, and that are not among these."""
+        absent = set(self.inputs) - {*streams, *LABEL_ROLES, "words", "sentence"}
+        has_enough = self.any_modality and not absent.issuperset(MODALITIES)
+        return sorted(absent.difference(MODALITIES) if has_enough else absent)
 
     def objections(self, extractors: Mapping[str, ExtractorSettings]) -> list[str]:
         """The reasons why this model cannot read these extractors' features."""

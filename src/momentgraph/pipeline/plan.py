@@ -10,7 +10,7 @@ from momentgraph.extractors.common.weights import local_checksum
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Role
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.models.catalogue import MODELS, VARIANTS, model_kind
-from momentgraph.models.settings import ModelSettings, TaskName
+from momentgraph.models.settings import MODALITIES, ModelSettings, TaskName
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.params import Entries, Params, Section, overlay, resolve, validate
 from momentgraph.pipeline.presets import Preset, presets
@@ -20,7 +20,7 @@ USUAL_EXTRACTORS: dict[TaskName, dict[str, str]] = {
     "events": {"visual": "imagebind", "audio": "imagebind"},
     "grounding": {"visual": "xclip", "actions": "xclip", "objects": "detr"},
 }
-REQUIRED_ROLES = {"events": ("visual", "audio"), "grounding": ("visual",)}
+TASK_ROLES = {"events": MODALITIES, "grounding": ("visual",)}  # in use whether or not a model reads them
 ROLES: tuple[Role, ...] = get_args(Role)
 PAPER_MODELS: dict[TaskName, str] = {"events": "hschg", "grounding": "visa"}
 NO_EXTRACTOR = "none"
@@ -84,7 +84,7 @@ class Plan:
         return {
             stream: name
             for stream, name in (names | self.settings.streams).items()
-            if name and (name != NO_EXTRACTOR or stream in REQUIRED_ROLES[self.task])
+            if name and (name != NO_EXTRACTOR or (self.task, stream) == ("grounding", "visual"))
         }
 
     @cached_property
@@ -93,12 +93,17 @@ class Plan:
         roles = {
             stream: self.extractor(name)
             for stream, name in self.extractor_names.items()
-            if stream in REQUIRED_ROLES[self.task] or stream in self.inputs
+            if stream in TASK_ROLES[self.task] or stream in self.inputs
         }
-        if isinstance(audio := roles.get("audio"), BoundAudioSettings):
+        if isinstance(audio := roles.get("audio"), BoundAudioSettings) and "visual" in roles:
             bound = {"weights": str(layout.sound_map(self.name)), "paired": roles["visual"].text_encoder}
             roles["audio"] = audio.model_copy(update=bound)
         return roles
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        """What a video must have: a picture, a sound or both."""
+        return tuple(role for role in TASK_ROLES[self.task] if role in self.roles)
 
     def role_of(self, stream: str) -> Role:
         """The role that a stream is extracted in. A further one is visual, or else audio."""

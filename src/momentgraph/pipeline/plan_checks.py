@@ -99,13 +99,15 @@ def _problems(plan: Plan) -> Iterator[str]:
         yield f"word_vectors.encoder is {encoder}, which has no text encoder"
     for name in plan.model_names:
         model = plan.model(name)
-        # A model that reads detected labels does without them.
-        lacking = sorted(set(model.inputs) - {*plan.roles, *LABEL_ROLES, *QUERY_INPUTS})
+        lacking = model.lacking(plan.roles)
         if model.task != plan.task:
             yield f"{name} is no {plan.task} model"
         elif lacking:
-            key = "`audio: EXTRACTOR`" if lacking[0] == "audio" else f"`streams: {{{lacking[0]}: EXTRACTOR}}`"
-            yield f"{name} reads {', '.join(lacking)}, which this data set lacks; add {key}"
+            key = (
+                f"{lacking[0]}: EXTRACTOR" if lacking[0] in ROLES else f"streams: {{{lacking[0]}: EXTRACTOR}}"
+            )
+            remedy = f"add `{key}`, or leave {name} out"
+            yield f"{name} reads {', '.join(lacking)}, which this data set lacks; {remedy}"
         else:
             yield from (f"{name} {fault}" for fault in model.objections(plan.roles))
 
@@ -120,13 +122,15 @@ def _source_problems(plan: Plan) -> Iterator[str]:
         yield "needs `annotations`, or a `preset`"
     if not plan.videos and any(isinstance(extractor, ModelSource) for extractor in plan.roles.values()):
         yield "needs `videos`, unless all its features are imported"
+    if not plan.modalities:
+        yield "needs `visual` or `audio`; only one of them can be `none`"
     for role in LABEL_ROLES:
         if getattr(settings, role) and plan.task == "events":
             yield f"{plan.task} has no {role} role"
 
 
 def _sound_problems(plan: Plan) -> Iterator[str]:
-    audio, visual = plan.roles["audio"], plan.roles["visual"]
+    audio, visual = plan.roles.get("audio"), plan.roles.get("visual")
     if isinstance(audio, BoundAudioSettings) and not (plan.pool and isinstance(visual, ModelSource)):
         yield "bound-audio needs `pool`, a folder of unlabelled clips, and a visual extractor to run on them"
     if (

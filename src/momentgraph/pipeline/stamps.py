@@ -96,11 +96,16 @@ def _prepare(plan: Plan) -> Stamp:
     if not settings.demo:  # whose files DVC watches itself
         located = locate_dataset(plan.annotations(), plan.videos, plan.task, settings.format)
         stamp |= {"inputs": digest(located), "reachable": count_reachable(located)}
-    return stamp | {"task": plan.task, "without_sound": settings.without_sound, "format": reader}
+    return stamp | {
+        "task": plan.task,
+        "modalities": plan.modalities,
+        "without_sound": settings.without_sound,
+        "format": reader,
+    }
 
 
 def _bind(plan: Plan) -> Stamp:
-    if not isinstance(plan.roles["audio"], BoundAudioSettings):
+    if not isinstance(plan.roles.get("audio"), BoundAudioSettings):
         return {}
     pool = digest(hash_folder(plan.settings.pool)) if plan.settings.pool else None  # DVC watches the demo's
     settings = {"pool": pool, "audio": plan.roles["audio"].result_settings("audio")}

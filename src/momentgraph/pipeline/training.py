@@ -14,6 +14,7 @@ from momentgraph.pipeline import layout
 from momentgraph.pipeline.inputs import Inputs, input_paths
 from momentgraph.pipeline.plan import Plan
 from momentgraph.splits.records import TRAIN
+from momentgraph.tasks.events.examples import class_names
 from momentgraph.training.components import SOUND_MAP, record_extractor, record_language
 from momentgraph.training.folder import InferenceSettings, save_model
 from momentgraph.training.loop import Log, train
@@ -90,7 +91,8 @@ def save_run(inputs: Inputs, run: layout.Run, model: Model) -> None:
     usual = median(seconds[name] for name in training & seconds.keys())
     if isinstance(model, GroundingModel):
         usual = min(usual, float(model.window_seconds))
-    inference = InferenceSettings(usual, max(seconds.values()), extractors, language)
+    classes = class_names(clip for clip in inputs.annotated.clips if clip.id in members)
+    inference = InferenceSettings(usual, max(seconds.values()), extractors, language, tuple(classes))
     is_bound = any(own.settings.get("weights") == SOUND_MAP for own in extractors.values())
     save_model(
         run.model_folder,

@@ -39,7 +39,9 @@ def synthetic_clips(
             np.arange(length) < random.integers(1, length + 1), random.integers(classes), classes
         )
         rows = unit(text[targets] + noise * random.normal(size=(len(names), length, WIDTH)))
-        examples.append(ClipExample(dict(zip(names, rows, strict=True)), prompts, targets))
+        examples.append(
+            ClipExample(dict(zip(names, rows, strict=True)), prompts, targets[:, None] == np.arange(classes))
+        )
     return examples
 
 

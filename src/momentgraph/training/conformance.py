@@ -12,6 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from momentgraph.models.base import Model, build_model
+from momentgraph.models.events import EventModel
 from momentgraph.models.settings import ModelSettings, TrainingSettings
 from momentgraph.tasks.synthetic import synthetic_clips, synthetic_queries, synthetic_widths
 from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
@@ -73,19 +74,25 @@ class ModelChecks:
     def _share_right(self) -> float:
         pairs = zip(self.model.predict(self.training), self.training, strict=True)
         if self.is_events:
-            return float(np.mean([answer == clip.targets for answer, clip in pairs]))
+            return float(np.mean([((answer > 0) == clip.targets).all(axis=1) for answer, clip in pairs]))
         return float(
             np.mean([(iou(own[:1, :2], np.array(query.spans)) >= HIT_IOU).any() for own, query in pairs])
         )
 
+    @torch.no_grad()
+    def _answers(self, examples: Sequence[Any], model: Model | None = None) -> list[NDArray]:
+        """Answer examples. An event model always surveys the same footage, on which answers may depend."""
+        model = model or self.model
+        if isinstance(model, EventModel):
+            model.survey(model.loader(()).over(self.noisy, with_truth=False))
+        return Model.predict(model, examples)
+
     def batch(self) -> str | None:
-        return self._fault(
-            self.model.predict(self.noisy), "with other examples of the same length in the batch"
-        )
+        return self._fault(self._answers(self.noisy), "with other examples of the same length in the batch")
 
     def padding(self) -> str | None:
         (longer,) = self._examples([PADDED_SEGMENTS], seed=2)
-        answers = [self.model.predict([example, longer])[0] for example in self.noisy]
+        answers = [self._answers([example, longer])[0] for example in self.noisy]
         return self._fault(
             answers, "beside a longer video; look for a sum, mean or convolution without the mask"
         )
@@ -96,6 +103,7 @@ class ModelChecks:
         field = "targets" if self.is_events else "spans"
         examples = zip(self.noisy, (other for part in others for other in part), strict=True)
         loader = self.model.loader([])
+        self._answers([])
         batches = [
             loader.collate([replace(own, **{field: getattr(other, field)})]) for own, other in examples
         ]
@@ -109,13 +117,13 @@ class ModelChecks:
                 folder, self.model, 0, Provenance({}, {}), InferenceSettings(SEGMENTS, SEGMENTS, {}, {})
             )
             loaded = ModelFolder(folder, [self.settings.name]).load()
-        answers = [loaded.predict([example])[0] for example in self.noisy]
+        answers = [self._answers([example], loaded)[0] for example in self.noisy]
         return self._fault(answers, "after saving and loading; keep what is fitted in parameters or buffers")
 
     def _fault(self, answers: Sequence[NDArray], circumstance: str) -> str | None:
         """Compare with each example's answer alone. Spans below the best are near ties, and may swap."""
         for example, answer in zip(self.noisy, answers, strict=True):
-            own, other = (a if self.is_events else a[:1] for a in (self.model.predict([example])[0], answer))
+            own, other = (a if self.is_events else a[:1] for a in (self._answers([example])[0], answer))
             if not len(own):
                 return "gives no finite span"
             if own.shape != other.shape or not np.allclose(own, other, rtol=1e-3, atol=1e-3):

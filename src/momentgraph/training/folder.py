@@ -44,6 +44,7 @@ class InferenceSettings:
     longest_seconds: float  # the longest video of any split, which is how far the scores vouch for it
     extractors: dict[str, Component]  # by stream
     language: dict[str, Component]  # "parser" and "words"
+    classes: tuple[str, ...] = ()  # that an event model was trained on
 
     def __post_init__(self) -> None:
         if not 0 < self.usual_seconds <= self.longest_seconds < math.inf:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from momentgraph.models.baselines.settings import BackgroundSettings, TrainingFreeSettings
-from momentgraph.models.events import EventModel
+from momentgraph.models.events import EventModel, best_class, decided
 from momentgraph.tasks.events.batches import ClipBatch
 
 
@@ -14,7 +14,7 @@ class Background(EventModel):
     Settings = BackgroundSettings
 
     def answer(self, batch: ClipBatch) -> Tensor:
-        return torch.full(batch.mask.shape, batch.background)
+        return torch.full((*batch.mask.shape, len(batch.video_prompts)), -1.0)
 
 
 class TrainingFree(EventModel):
@@ -26,8 +26,12 @@ class TrainingFree(EventModel):
     Settings = TrainingFreeSettings
 
     def answer(self, batch: ClipBatch) -> Tensor:
-        heard, seen = ((batch.streams[n] @ batch.prompts[n].T).argmax(dim=-1) for n in ("audio", "visual"))
-        agree = (heard == seen) & batch.mask
-        if self.settings.rule == "official":
-            seen = seen.gather(1, agree.int().argmax(dim=1, keepdim=True))
-        return torch.where(agree, seen, batch.background)
+        leads = [best_class(rows @ batch.prompts[name].T) for name, rows in batch.streams.items()]
+        weaker = torch.stack(leads).amin(dim=0)
+        if self.settings.rule == "plain":
+            return weaker
+        # The benchmark counts agreement on the background too.
+        nearest = [(rows @ batch.prompts[name].T).argmax(dim=-1) for name, rows in batch.streams.items()]
+        agree = (nearest[0] == nearest[-1]) & batch.mask
+        earliest = nearest[0].gather(1, agree.int().argmax(dim=1, keepdim=True))
+        return decided(weaker, torch.where(agree, earliest, weaker.shape[-1]))

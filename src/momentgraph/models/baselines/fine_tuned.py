@@ -11,8 +11,7 @@ from torch.nn import functional
 
 from momentgraph.models.baselines.settings import FineTunedSettings
 from momentgraph.models.common.decoding import JointDecoder
-from momentgraph.models.common.functional import cross_entropies
-from momentgraph.models.events import EventModel
+from momentgraph.models.events import EventModel, best_class, decided
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 
 ATTENTION_WIDTH, FEED_WIDTH = 256, 512
@@ -89,8 +88,8 @@ class FineTuned(EventModel):
 
     def segment_loss(self, logits: Tensor, batch: ClipBatch) -> Tensor:
         """Eq. 24: the cross-entropy of (B, T, C) logits, over the segments that are not padding."""
-        losses = cross_entropies(logits.flatten(0, 1), batch.labels.flatten())
-        return (losses * batch.mask.flatten()).sum() / batch.mask.sum()
+        losses = -(batch.label_shares * logits.float().log_softmax(dim=-1)).sum(dim=-1)
+        return (losses * batch.mask).sum() / batch.mask.sum()
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
         logits = self.scores(*self.encode(batch), batch) / self.settings.temperature
@@ -103,7 +102,6 @@ class FineTuned(EventModel):
 
     def answer(self, batch: ClipBatch) -> Tensor:
         if self.decoder and self.decoder.is_adjusted:
-            return self.decoder.decode(self.evidence(batch), batch.mask)
-        scores = self.scores(*self.encode(batch), batch)
+            return decided(evidence := self.evidence(batch), self.decoder.decode(evidence, batch.mask))
         # Where sound and picture agree on no class all scores tie at 0, and that is background.
-        return torch.where(scores.amax(dim=-1) > 0, scores.argmax(dim=-1), batch.background)
+        return best_class(self.scores(*self.encode(batch), batch))

@@ -18,7 +18,7 @@ class TrainingFreeSettings(ModelSettings):
     task = "events"
     implementation = "momentgraph.models.baselines.events:TrainingFree"
     inputs = ("visual", "audio")
-    any_length = True
+    any_length = any_modality = True
 
     rule: Literal["plain", "official"] = "plain"
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.metrics.events import score_videos
+from momentgraph.metrics.events import score_overlapping
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 
 # Counts are kept by kind of state and kind of step, not by class, so they hold for unseen classes too.
@@ -29,21 +29,21 @@ SCALES = (1, 0.7, 1.4, 0.5, 2, 0.3, 4, 0.15, 10)
 SHIFTS = (0, -0.25, 0.25, -0.5, 0.5, -1, 1, -1.5, 1.5, -2, 2, -3, 3)
 
 
-def count_steps(clips: Sequence[list[int]], background: int) -> NDArray[np.float32]:
-    """Count how often each kind of state is left by each kind of step, in each clip's labels: (4, 4)."""
+def count_steps(clips: Sequence[NDArray[np.bool_]]) -> NDArray[np.float32]:
+    """Count how often each kind of state is left by each kind of step, in clips' (T, C) labels: (4, 4)."""
     counts = np.zeros((4, 4), np.float32)
     for labels in clips:
-        if set(labels) == {background}:
+        if not labels.any():
             counts[START, NO_EVENT] += 1
             continue
         state, last = START, None
-        for label in labels:
-            if label == background:
+        for held in labels:
+            if not held.any():
                 counts[state, BACKGROUND] += 1
                 state = BEFORE if last is None else AFTER
             else:
-                counts[state, SAME_CLASS if label == last else NEW_CLASS] += 1
-                state, last = INSIDE, label
+                counts[state, NEW_CLASS if last is None or not last[held].any() else SAME_CLASS] += 1
+                state, last = INSIDE, held
     return counts
 
 
@@ -67,9 +67,9 @@ class JointDecoder(nn.Module):
         self.register_buffer("prior_counts", 0.5 * torch.tensor(POSSIBLE_STEPS), persistent=False)
 
     def calibrate(self, training: ClipLoader) -> None:
-        clips = [own.tolist() for batch in training.reading() for own in batch.unpadded(batch.host.labels)]
-        self.class_count.fill_(background := training.examples[0].prompts.background)
-        self.counts.copy_(torch.from_numpy(count_steps(clips, background)))
+        clips = [np.asarray(clip.targets) for clip in training.examples]
+        self.class_count.fill_(clips[0].shape[1])
+        self.counts.copy_(torch.from_numpy(count_steps(clips)))
         self.longest.fill_(max(map(len, clips)))
 
     def chain(self, mask: Tensor, classes: int) -> tuple[Tensor, Tensor]:
@@ -130,14 +130,16 @@ class JointDecoder(nn.Module):
 
     def adjust(self, validation: Sequence[tuple[Tensor, ClipBatch]]) -> None:
         """Choose the scale and shift that score best, from each validation batch's evidence."""
-        true = [own.numpy() for _, batch in validation for own in batch.unpadded(batch.host.labels)]
+        true = [own.numpy() > 0 for _, batch in validation for own in batch.unpadded(batch.host.labels)]
+        ids = np.arange(true[0].shape[1])
 
         def score(adjustment: tuple[float, float]) -> float:
             self.adjustment.copy_(torch.tensor(adjustment))
             decoded = (
                 batch.unpadded(self.decode(evidence, batch.mask).cpu()) for evidence, batch in validation
             )
-            return float(score_videos([own.numpy() for clips in decoded for own in clips], true).mean())
+            predicted = [own.numpy()[:, None] == ids for clips in decoded for own in clips]
+            return float(score_overlapping(predicted, true)[:, :3].mean())
 
         self.adjustment.copy_(torch.tensor(max(product(SCALES, SHIFTS), key=score)))
         self.is_adjusted.fill_(True)

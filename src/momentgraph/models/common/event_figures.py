@@ -27,7 +27,7 @@ def as_batch(model: EventModel, clips: Sequence[ClipExample]) -> ClipBatch:
 
 
 def is_event(clip: ClipExample) -> NDArray[np.bool_]:
-    return np.asarray(clip.targets) != clip.prompts.background
+    return np.asarray(clip.targets).any(axis=1)
 
 
 def timeline(
@@ -35,7 +35,7 @@ def timeline(
 ) -> Figure:
     figure = titled_figure(title, 8, 3.6)
     axes, edges = figure.subplots(), np.arange(len(clip) + 1)
-    predicted = model.predict([clip])[0] != clip.prompts.background
+    predicted = (model.predict([clip])[0] > 0).any(axis=1)
     across = axes.get_xaxis_transform()
     handles = [
         axes.stairs(curve.cpu().numpy(), edges, baseline=None, linewidth=2) for curve in curves.values()

@@ -11,7 +11,7 @@ from matplotlib.patches import Circle
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from momentgraph.models.common.event_figures import as_batch, is_event, shown_clips, timeline
+from momentgraph.models.common.event_figures import as_batch, shown_clips, timeline
 from momentgraph.models.common.plots import add_legend, save_figures, titled_figure
 from momentgraph.models.hschg.graph import cosines_between
 from momentgraph.models.hschg.lorentz import exponential_map
@@ -42,8 +42,8 @@ def draw(task: EventTask, model: Hschg, split: str, folder: Path) -> None:
 def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> ClipsByClass:
     groups: ClipsByClass = {}
     for clip in clips:
-        if len(labels := set(np.asarray(clip.targets)[is_event(clip)].tolist())) == 1:
-            groups.setdefault(classes[labels.pop()], []).append(clip)
+        if len(labels := np.flatnonzero(np.asarray(clip.targets).any(axis=0))) == 1:
+            groups.setdefault(classes[labels[0]], []).append(clip)
     commonest = sorted(groups, key=lambda name: -len(groups[name]))[:SHOWN_CLASSES]
     return {name: groups[name][:CLIPS_PER_CLASS] for name in commonest}
 
@@ -95,7 +95,7 @@ def _event_nodes(model: Hschg, groups: ClipsByClass) -> tuple[Points, Points, Po
     before, after, videos = {}, {}, {}
     for number, clips in enumerate(groups.values()):
         batch = as_batch(model, clips)
-        in_event = (batch.labels != batch.background) & batch.mask
+        in_event = batch.labels.any(dim=-1)
         for (role, marker), nodes in zip(MARKERS.items(), model.graph(batch), strict=True):
             before[number, marker, SEGMENT_RADIUS] = batch.streams[role][in_event]
             after[number, marker, SEGMENT_RADIUS] = nodes.segments[in_event]
@@ -120,7 +120,7 @@ def _hierarchy(model: Hschg, groups: ClipsByClass) -> Figure:
     _, segments, videos = _event_nodes(model, groups)
     points = segments | videos
     for number, (clip, *_) in enumerate(groups.values()):
-        label = np.asarray(clip.targets)[is_event(clip)][:1]
+        label = np.flatnonzero(np.asarray(clip.targets).any(axis=0))
         points[number, "o", TEXT_RADIUS] = as_batch(model, [clip]).prompts["visual"][label]
     directions = normalize(_plane(torch.cat(model.entailment.directions(*points.values()))), dim=-1)
     radii = torch.cat([torch.full((len(vectors), 1), radius) for (*_, radius), vectors in points.items()])

@@ -9,6 +9,7 @@ from torch.nn import functional
 from momentgraph.models.hschg.graph import ModalityNodes
 from momentgraph.models.hschg.lorentz import entailment_cost
 from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.tasks.events.batches import ClipBatch
 from momentgraph.utils.devices import to_device
 
 # Distances from the origin: the more general a concept, the nearer it lies and the wider its cone.
@@ -42,25 +43,22 @@ class Entailment(nn.Module):
         parts = moved.split([group[..., 0].numel() for group in groups])
         return [part.view_as(group) for part, group in zip(parts, groups, strict=True)]
 
-    def forward(
-        self, modalities: list[ModalityNodes], segment_text: Tensor, video_text: Tensor, in_event: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """L_in and L_cr, from (B, T, D) and (B, D) prompts and the (B, T) set T+ of eq. 28.
-
-        T+ comes on the host, since listing its members on a GPU would wait for every queued kernel.
-        """
-        # Only the S segments of T+ count, and each with its share of its clip's mean.
-        clips, steps = to_device(in_event.nonzero(), video_text.device).unbind(dim=1)
-        in_event = to_device(in_event, video_text.device)
-        shares = 1 / in_event.sum(dim=1)[clips]  # (S,)
+    def forward(self, modalities: list[ModalityNodes], batch: ClipBatch) -> tuple[Tensor, Tensor]:
+        """L_in and L_cr. A segment is in the set T+ of eq. 28 once for each class that it holds."""
+        # T+ is listed on the host, since doing so on a GPU would wait for every queued kernel.
+        clips, steps, classes = to_device(batch.host.labels.nonzero(), batch.mask.device).unbind(dim=1)
+        lengths = batch.labels.sum(dim=1)  # (B, C)
+        shares = 1 / lengths.sum(dim=1)[clips]  # (S,): each member's share of its clip's mean
         segment_text, video_text, segments, videos = self.directions(
-            segment_text[clips, steps],
-            video_text,
+            batch.prompts["visual"][classes],
+            (lengths[..., None] * batch.video_prompts).sum(
+                dim=1
+            ),  # a clip's classes count by how long they last
             torch.stack([nodes.segments[clips, steps] for nodes in modalities]),  # (2, S, D)
             torch.stack([nodes.video for nodes in modalities]),  # (2, B, D)
         )
         segments, videos = SEGMENT_RADIUS * segments, VIDEO_RADIUS * videos
         intra = (shares * self.cost(videos[:, clips], segments)).sum()
         cross = (shares * self.cost(TEXT_RADIUS * segment_text, segments)).sum()
-        cross = cross + (in_event.any(dim=1) * self.cost(TEXT_RADIUS * video_text, videos)).sum()
-        return intra / len(in_event), cross / len(in_event)
+        cross = cross + (shares * self.cost(TEXT_RADIUS * video_text[clips], videos[:, clips])).sum()
+        return intra / len(lengths), cross / len(lengths)

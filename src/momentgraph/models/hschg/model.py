@@ -8,7 +8,6 @@ from typing import cast
 
 import numpy as np
 from torch import Tensor, nn
-from torch.nn import functional
 
 from momentgraph.models.baselines.fine_tuned import FineTuned
 from momentgraph.models.common.functional import masked_mean
@@ -58,13 +57,7 @@ class Hschg(FineTuned):
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
         """Eq. 20."""
         (audio, visual), settings = self.graph(batch), self.settings
-        in_event = (batch.host.labels != batch.background) & batch.host.mask
-        # A clip with several classes takes the video prompt of its longest.
-        labels = functional.one_hot(batch.labels, batch.background + 1)[..., :-1]
-        video_text = batch.video_prompts[(labels * batch.mask[..., None]).sum(dim=1).argmax(dim=-1)]  # (B, D)
-        intra, cross = self.entailment(
-            [audio, visual], batch.prompts["visual"][batch.labels], video_text, in_event
-        )
+        intra, cross = self.entailment([audio, visual], batch)
         logits = self.scores(audio.segments, visual.segments, batch) / settings.temperature
         return {
             "segment": self.segment_loss(logits, batch),

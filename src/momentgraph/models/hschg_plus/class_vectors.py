@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize, one_hot, pad
 
 SAME_PROMPT = 0.999  # the cosine that a text keeps with itself across devices and precisions
 RIDGE = 0.3
@@ -42,17 +42,17 @@ class ClassVectors(nn.Module):
     def calibrate(
         self, clips: Iterable[tuple[Tensor, Tensor]], lengths: Sequence[int], prompts: Tensor
     ) -> None:
-        """Fit to each clip's (T, D) rows, (T,) labels and T, and the prompts with background last."""
+        """Fit to each clip's (T, D) rows, (T, C) labels and T, and the prompts with background last."""
         sums, counts, sample = torch.zeros_like(prompts), prompts.new_zeros(len(prompts)), []
         stride, passed = sum(len(range(t)[_sampled(t)]) for t in lengths) // SPREAD_ROWS + 1, 0
         for rows, labels in clips:
-            members = one_hot(labels, len(prompts)).float()
+            members = pad(labels, (0, 1), value=1)  # the last column counts every row
             sums, counts = sums.addmm_(members.T, rows), counts + members.sum(dim=0)
             candidates = rows[_sampled(len(rows))]
             sample.append(candidates[-passed % stride :: stride].clone())  # a view would keep the whole clip
             passed += len(candidates)
         # Most of every vector is the gap between its modality and text, which favours some prompts always.
-        self.centre, self.text_centre = sums.sum(dim=0) / counts.sum(), prompts.mean(dim=0)
+        self.centre, self.text_centre = sums[-1] / counts[-1], prompts.mean(dim=0)
         shown = counts[:-1].nonzero()[:, 0]
         self.prompts, self.counts = prompts[shown], counts[shown]
         self.sums = sums[shown] - self.counts[:, None] * self.centre

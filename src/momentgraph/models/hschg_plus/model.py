@@ -10,11 +10,10 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from momentgraph.models.common.decoding import JointDecoder
 from momentgraph.models.common.functional import masked_softmax, offsets
-from momentgraph.models.events import EventModel
+from momentgraph.models.events import EventModel, decided
 from momentgraph.models.hschg_plus.class_vectors import ClassCurves, ClassVectors
 from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
@@ -72,15 +71,17 @@ class HschgPlus(EventModel):
 
     def __init__(self, settings: HschgPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.audio, self.visual = ClassVectors(widths["audio"]), ClassVectors(widths["visual"])
+        self.roles = [role for role in ROLES if role in widths]
+        for role in self.roles:
+            self.add_module(role, ClassVectors(widths[role]))
         self.graph, self.decoder = CurveGraph(settings.width, settings.radius), JointDecoder()
 
     def calibrate(self, training: ClipLoader) -> None:
-        if all(np.all(clip.targets == clip.prompts.background) for clip in training.examples):
+        if not any(np.asarray(clip.targets).any() for clip in training.examples):
             raise InputError("no training video holds an event; give some rows a label and times")
         self.decoder.calibrate(training)
         lengths, prompts = list(map(len, training.examples)), next(iter(training)).prompts
-        for role in ROLES:
+        for role in self.roles:
             clips = (
                 pair
                 for batch in training
@@ -94,10 +95,11 @@ class HschgPlus(EventModel):
         self, batch: ClipBatch, part: slice, own: Tensor | None = None, held_out: Tensor | None = None
     ) -> list[ClassCurves]:
         """Each modality's curves over a `part` of the segments."""
-        return [
+        curves = [
             getattr(self, role)(batch.streams[role][:, part], batch.prompts[role][:-1], own, held_out)
-            for role in ROLES
+            for role in self.roles
         ]
+        return [curves[0], curves[-1]]
 
     def evidence(self, batch: ClipBatch) -> Tensor:
         """Each class's log odds against background: (B, T, C)."""
@@ -109,11 +111,10 @@ class HschgPlus(EventModel):
         return torch.cat(parts, dim=1)
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
-        mask, classes = batch.mask, batch.background
-        own = functional.one_hot(batch.labels, classes + 1)[..., :-1] * mask[..., None]
+        mask, classes, own = batch.mask, len(batch.video_prompts), batch.labels
         held_out = to_device(torch.rand(len(mask), classes) < self.settings.held_out_share, own.device)
         evidence = self.graph(*self.curves(batch, slice(None), own.float(), held_out), mask)
-        return {"labels": self.decoder.loss(evidence, batch.labels, mask)}
+        return {"labels": self.decoder.loss(evidence, batch.label_shares.argmax(dim=-1), mask)}
 
     def answer(self, batch: ClipBatch) -> Tensor:
-        return self.decoder.decode(self.evidence(batch), batch.mask)
+        return decided(evidence := self.evidence(batch), self.decoder.decode(evidence, batch.mask))

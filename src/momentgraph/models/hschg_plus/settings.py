@@ -11,7 +11,7 @@ class HschgPlusSettings(EventSettings):
     name = "hschg-plus"
     implementation = "momentgraph.models.hschg_plus.model:HschgPlus"
     figures = "momentgraph.models.hschg_plus.figures:draw"
-    any_length = True
+    any_length = any_modality = True
 
     epochs: PositiveInt = 8
     steps_per_epoch: PositiveInt | None = 100

@@ -13,22 +13,23 @@ from momentgraph.tasks.loading import Batch, Loader, length_mask, padded
 
 @dataclass(frozen=True, kw_only=True)
 class ClipBatch(Batch):
-    streams: dict[str, Tensor]  # (B, T, D), for each stream that the model reads
+    streams: dict[str, Tensor]  # (B, T, D), for each stream that the model reads and the clips have
     prompts: dict[str, Tensor]  # (C + 1, D), in each stream's space; background comes last
     video_prompts: Tensor  # (C, D): "a full video of" each class, in the visual space
-    targets: Tensor | None  # (B, T) class ids; None where the model is to answer
-
-    @property
-    def background(self) -> int:
-        """The class id of a segment without an event."""
-        return len(self.video_prompts)
+    targets: Tensor | None  # (B, T, C) flags; None where the model is to answer
 
     @property
     def labels(self) -> Tensor:
-        """The targets, for code that runs only where there are some."""
+        """(B, T, C): 1 where a segment holds a class, and 0 elsewhere and on padding."""
         if self.targets is None:
             raise ValueError("a batch to be answered holds no truth")
-        return self.targets
+        return self.targets.float()
+
+    @property
+    def label_shares(self) -> Tensor:
+        """(B, T, C + 1): the target of a softmax. Classes share a segment evenly; background comes last."""
+        counts = self.labels.sum(dim=-1, keepdim=True)
+        return torch.cat([self.labels, counts == 0], dim=-1) / counts.clamp(min=1)
 
     def unpadded(self, values: Tensor) -> list[Tensor]:
         """Each clip's own rows of a (B, T, ...) tensor."""
@@ -48,8 +49,9 @@ class ClipLoader(Loader[ClipExample, ClipBatch]):
             streams={
                 name: self.cache.stack([clip.streams[name] for clip in examples], self.device)
                 for name in self.inputs
+                if name in examples[0].streams
             },
             prompts={name: torch.from_numpy(vectors) for name, vectors in prompts.by_stream.items()},
             video_prompts=torch.from_numpy(prompts.whole_video),
-            targets=padded([np.asarray(clip.targets, np.int64) for clip in examples]) if has_truth else None,
+            targets=padded([np.asarray(clip.targets, bool) for clip in examples]) if has_truth else None,
         ).to(self.device)
