@@ -35,6 +35,7 @@ def score_model(
         features_saw_test_videos=any(plan.roles[stream].has_seen(plan.corpora) for stream in features),
         notes=[*problem_notes(with_failures(inputs.annotated, failed)), *_notes(inputs, name)],
         failed=failed,
+        selection_metric=inputs.task.selection_metric,
     )
     return result, {split: evaluation.predictions for split, evaluation in evaluations.items()}
 

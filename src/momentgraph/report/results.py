@@ -21,6 +21,7 @@ class Result:
     features_saw_test_videos: bool
     notes: list[str]
     failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features
+    selection_metric: str = ""  # the validation score by which an epoch is chosen
 
 
 def with_failures(annotated: Dataset, failed: Mapping[str, str]) -> Dataset:
