@@ -144,3 +144,14 @@ def test_a_pool_clip_out_of_reach_binds_again(params, tmp_path):
     assert (second := attempt(params, "bind"))
     run(params, "bind g")
     assert attempt(params, "bind") == second
+
+
+def test_a_video_out_of_reach_during_prepare_is_tried_again_and_a_broken_one_is_not(params, tmp_path):
+    run(params, "stamp")
+    with out_of_reach(tmp_path / "videos" / "b.mp4"):
+        run(params, "prepare g")
+    assert attempt(params, "prepare")
+    (tmp_path / "videos" / "b.mp4").write_text("damaged")
+    second = attempt(params, "prepare")
+    run(params, "prepare g")
+    assert attempt(params, "prepare") == second
