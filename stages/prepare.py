@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from momentgraph.datasets.prepare import prepare_dataset
+from momentgraph.datasets.prepare import fit_dataset, locate_dataset
+from momentgraph.extractors.catalogue import ImportedSettings
+from momentgraph.features.importing import with_archive_durations
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
 from momentgraph.pipeline.retries import count_reachable, record_attempt, stamped
@@ -17,8 +19,11 @@ GENERATED = (
 
 def run(plan: Plan) -> None:
     settings = plan.settings
-    prepared = prepare_dataset(
-        plan.annotations(), plan.videos, plan.task, settings.without_sound, settings.format, plan.modalities
+    located = locate_dataset(plan.annotations(), plan.videos, plan.task, settings.format)
+    if not plan.videos and isinstance(features := plan.roles[plan.modalities[0]], ImportedSettings):
+        located = with_archive_durations(located, features)
+    prepared = fit_dataset(
+        located, plan.videos, plan.task, settings.without_sound, plan.modalities, plan.preset.clipping
     )
     if settings.demo:
         prepared = replace(prepared, notes=(*prepared.notes, GENERATED))

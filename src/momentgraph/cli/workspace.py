@@ -13,9 +13,28 @@ from momentgraph.utils.errors import InputError, bullet_list
 
 if TYPE_CHECKING:
     from momentgraph.pipeline.checking import Findings
+    from momentgraph.pipeline.starter import Sources
 
-VIDEOS = typer.Option(metavar="FOLDER", help="Holds the videos, at any depth. They are read in place.")
-ANNOTATIONS = typer.Option(metavar="FILE", help="CSV, TSV or xlsx: video, start, end, and sentence or label.")
+ANNOTATIONS = typer.Option(
+    metavar="FILE_OR_FOLDER",
+    help="A benchmark's files, or a table of video, start, end, and sentence or label.",
+)
+VideosOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Holds the videos, at any depth. They are read in place."),
+]
+FeaturesOption = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="An HDF5 file, or a folder of .npy or .npz files. Several are joined."),
+]
+StepOption = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Between two rows of features. Needed where no duration is known."),
+]
+TextOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The features' text encoder: an extractor, or a sentence-transformer."),
+]
 TaskOption = Annotated[
     Literal["events", "grounding"] | None, typer.Option(help="Needed only where the columns leave it open.")
 ]
@@ -29,57 +48,79 @@ FormatOption = Annotated[
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
-    videos: Annotated[Path | None, VIDEOS] = None,
+    videos: VideosOption = None,
+    features: FeaturesOption = None,
     annotations: Annotated[Path | None, ANNOTATIONS] = None,
+    step: StepOption = None,
+    text: TextOption = None,
     task: TaskOption = None,
     format: FormatOption = None,
 ) -> None:
-    """Make a workspace where `dvc repro` runs: on your footage, or else on a generated demo."""
+    """Make a workspace where `dvc repro` runs: on your footage or features, or else on a generated demo."""
     from momentgraph.pipeline.workspace import create_workspace
 
-    if bool(videos) != bool(annotations) or ((task or format) and not videos):
-        raise InputError("give both --videos and --annotations, or no option at all for the demo")
-    params = _params_for(folder, videos, annotations, task, format) if videos and annotations else None
-    written = create_workspace(folder, params, videos)
+    params = None
+    if annotations and (videos or features):
+        params = _params_for(folder, task, _sources(annotations, videos, format, features, step, text))
+    elif any((annotations, videos, features, step, text, task, format)):
+        raise InputError("give --annotations with --videos or --features, or no option at all for the demo")
+    written = create_workspace(folder, params, videos, features or ())
     typer.echo(f"Wrote {', '.join(written) or 'nothing new'} in {folder}. Next:\n")
     typer.echo(f"    cd {shlex.quote(str(folder))}\n    dvc repro    # ends in data/report/index.html")
 
 
-def _params_for(folder: Path, videos: Path, annotations: Path, task: str | None, format: str | None) -> str:
-    from momentgraph.datasets.annotations import find_task
-    from momentgraph.pipeline.checking import check_footage
-    from momentgraph.pipeline.loading import SOUND_ENCODERS
-    from momentgraph.pipeline.workspace import require_room, starter_params
+def _sources(
+    annotations: Path,
+    videos: Path | None,
+    format: str | None,
+    features: list[Path] | None,
+    step: float | None,
+    text: str | None = None,
+) -> "Sources":
+    from momentgraph.pipeline.starter import Sources
 
-    task = task or find_task([annotations], format)
-    params = starter_params(folder, task, videos, annotations)
-    if format:
-        params = params.replace(
-            "\n    annotations: ", f"\n    format: {json.dumps(format)}\n    annotations: ", 1
-        )
+    if not features and (text or step is not None):
+        raise InputError("--step and --text describe features; give those with --features")
+    return Sources(annotations, videos, format, tuple(features or ()), step, text)
+
+
+def _check(sources: "Sources", task: str | None) -> "Findings":
+    from momentgraph.pipeline.checking import check_footage
+
+    return check_footage(sources.videos, sources.annotations, task, sources.format, sources.imported())
+
+
+def _params_for(folder: Path, task: str | None, sources: "Sources") -> str:
+    from momentgraph.datasets.annotations import find_task
+    from momentgraph.pipeline.loading import SOUND_ENCODERS
+    from momentgraph.pipeline.starter import starter_params
+    from momentgraph.pipeline.workspace import require_room
+
+    task = task or find_task([sources.annotations], sources.format)
+    params = starter_params(folder, task, sources)
     require_room(folder, params)  # before the videos are read, which can take minutes
-    findings = check_footage(videos, annotations, task, format)
+    findings = _check(sources, task)
     if findings.errors:
         raise InputError(bullet_list("Nothing was written. Mend these first:", findings.errors))
     if findings.problems:
         typer.echo(bullet_list("The pipeline goes on in spite of these:", findings.problems, 10))
     typer.echo(_summary(findings))
-    if task == "events":
+    if task == "events" and sources.videos:
         typer.echo(SOUND_ENCODERS)
     return params
 
 
 def check(
-    videos: Annotated[Path, VIDEOS],
     annotations: Annotated[Path, ANNOTATIONS],
+    videos: VideosOption = None,
+    features: FeaturesOption = None,
+    step: StepOption = None,
     task: TaskOption = None,
     format: FormatOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """List every problem of the annotations and videos, by file and row. Exits with 1 if there is any."""
-    from momentgraph.pipeline.checking import check_footage
-
-    findings = check_footage(videos, annotations, task, format)
+    """List every problem of annotations, videos and features, by file and row. Exits with 1 for any."""
+    findings = _check(_sources(annotations, videos, format, features, step), task)
     if as_json:
         typer.echo(json.dumps(asdict(findings), indent=1))
         for line in (*findings.errors, *findings.problems)[:1]:

@@ -15,14 +15,13 @@ from momentgraph.utils.hashing import digest, file_sha256
 from momentgraph.utils.progress import track
 
 DRIFT_SECONDS = 2.0  # copies of one video, cut or measured by other tools, differ in length by less
-NO_DURATION = "has no duration in the annotations"
 ROUNDING_SECONDS = 0.05  # an end written to one decimal may pass the video's by this much
 
 
 def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
     """Give each video its file and content hash, or the reason why it has none.
 
-    An extension that the annotations give must be the file's, unless it is a sound track's, as in DCASE.
+    An extension that the annotations give must be the file's, but DCASE's a.wav also finds a.mp4.
     """
     media = (file for files in list_media(folder).values() for file in files)
     index = NameIndex(media, folder.absolute().name, dataset.videos)
@@ -48,8 +47,9 @@ def locate_videos(dataset: Dataset, folder: Path) -> Dataset:
 
 def _narrow(files: list[str], suffix: str) -> list[str]:
     """Keep the files with this extension. Given none, a sound track or a GIF gives way to its video."""
-    if suffix and suffix not in SOUND_SUFFIXES:
-        return [file for file in files if media_suffix(file) == suffix]
+    exact = [file for file in files if media_suffix(file) == suffix]
+    if suffix and (exact or suffix not in SOUND_SUFFIXES):
+        return exact
     return [file for file in files if media_suffix(file) not in {*SOUND_SUFFIXES, ".gif"}] or files
 
 
@@ -90,7 +90,11 @@ def check_videos(
 
     def measure(video: Video) -> Video:
         if folder is None:
-            return video if video.duration_seconds else replace(video, problem=NO_DURATION)
+            return (
+                video
+                if video.duration_seconds
+                else replace(video, problem=video.problem or "has no duration in the annotations")
+            )
         if video.file is None:
             return video
         try:

@@ -3,6 +3,8 @@
 import math
 import zipfile
 from collections.abc import Collection
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,9 +13,11 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from momentgraph.media.matching import NameIndex
+from momentgraph.media.names import video_id
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError, MediaError
-from momentgraph.utils.hdf5 import check_dataset, open_hdf5
+from momentgraph.utils.hdf5 import check_dataset, list_links, open_hdf5
 
 USUAL_KEYS = ("features", "c3d_features")
 
@@ -21,8 +25,8 @@ USUAL_KEYS = ("features", "c3d_features")
 class Archive:
     """A folder of `<video>.npy` or `.npz` files, or one HDF5 file with an array or a group for each video."""
 
-    def __init__(self, path: Path, key: str | None) -> None:
-        self.path, self.key = path, key
+    def __init__(self, path: Path, key: str | None, videos: Collection[str] = ()) -> None:
+        self.path, self.key, self.videos = path, key, videos  # all that will be asked for
         self.entries: Any
         if path.is_dir():
             files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in (".npy", ".npz"))
@@ -53,9 +57,27 @@ class Archive:
         return rows
 
     def name_of(self, video: str) -> str | None:
-        """A video's name in the archive. ActivityNet's ids are found with or without their `v_`."""
-        names = (video, f"v_{video}", video.removeprefix("v_"))
-        return next((name for name in names if name in self.entries), None)
+        """Find a video's name in the archive, as its file is found among videos: `Abuse/x.mp4` is `x`."""
+        exact = (video, f"v_{video}", video.removeprefix("v_"))
+        if name := next((name for name in exact if name in self.entries), None):
+            return name
+        names = next(filter(None, self._index.candidates(video_id(video))), list[str]())
+        if len(names) > 1:
+            raise MediaError(f"could be {' or '.join(names[:3])} in {self.path.name}")
+        return self._names[names[0]] if names else None
+
+    def examples(self) -> str:
+        return ", ".join(islice(self.entries, 3)) or "nothing"
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        """List the entries by what may be a video's name. UnAV-100 ends each with its array's, as `_rgb`."""
+        names = list(self.entries) if self.path.is_dir() else list_links(self.entries)
+        return {name.removesuffix(f"_{self.key}"): name for name in names}
+
+    @cached_property
+    def _index(self) -> NameIndex:
+        return NameIndex(self._names, self.path.absolute().name, self.videos)
 
     def _read(self, name: str) -> NDArray:
         if not isinstance(entry := self.entries[name], Path):

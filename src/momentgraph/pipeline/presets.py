@@ -5,6 +5,7 @@ from typing import Any
 
 import yaml
 
+from momentgraph.datasets.settings import Clipping
 from momentgraph.extractors.common.weights import default_path
 from momentgraph.models.settings import TaskName
 from momentgraph.pipeline.params import Entries
@@ -15,7 +16,9 @@ from momentgraph.utils.settings import Settings
 class Preset(Settings):
     task: TaskName
     corpora: tuple[str, ...] = ()  # where its videos come from, to tell which features have seen them
+    metrics: tuple[str, ...] = ()  # the keys of metrics.json that its papers report
     annotations: tuple[PinnedFile, ...] = ()
+    clipping: Clipping = "measured"
     roles: dict[str, str] = {}  # the extractor of each role or further stream
     split: dict[str, Any] = {}
     extractors: Entries = {}

@@ -1,15 +1,15 @@
-"""A folder where `dvc repro` runs: its dvc.yaml, its first params.yaml and its other files."""
+"""A folder where `dvc repro` runs: its dvc.yaml, and DVC's and git's files."""
 
-import json
+import re
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 
-from momentgraph.media.names import list_media
+from momentgraph.media.names import list_media, media_suffix
 from momentgraph.pipeline import layout
-from momentgraph.pipeline.loading import ready_event_extractors
 from momentgraph.utils.errors import InputError, bullet_list
 from momentgraph.utils.files import PARTIAL, remove
 
@@ -53,64 +53,6 @@ def _edition(pipeline: str) -> object:
     return yaml.safe_load(pipeline)["stages"].get("stamp", {}).get("meta", {}).get("edition")
 
 
-DATASET = "footage"
-MODELS = {"events": ("background", "training-free", "hschg-plus"), "grounding": ("similarity", "visa-plus")}
-
-TEMPLATE = """\
-# What `dvc repro` runs. After an edit, it reruns only what the edit affects.
-{task}:
-  datasets: [{dataset}]
-  models: [{models}]  # `momentgraph models {task}` lists the others
-{other_task}: {{datasets: [], models: []}}  # turned off
-seeds: [0]  # with several, the tables show the spread
-
-datasets:
-  {dataset}:
-    # Read in place, and never copied.
-    videos: {videos}
-    annotations: {annotations}
-    # The extractor of each role.
-{roles}
-
-# Changes to an extractor, such as `{example}`.
-extractors: {extractors}
-
-# Changes to a model, such as `{model}: {{epochs: 5}}`.
-models: {{}}
-"""
-
-
-def starter_params(folder: Path, task: str, videos: Path, annotations: Path) -> str:
-    if task == "events":
-        roles, extractors = ready_event_extractors(), "{}"
-        example = f"{roles['audio']}: {{weights: PATH}}"
-    else:
-        roles = {"visual": "xclip", "actions": "xclip", "objects": "detr"}
-        extractors = (
-            "\n  detr: {short_side: 320}  # its own 800 finds smaller objects, at five times the cost"
-        )
-        example = "xclip: {step_seconds: 0.5}"
-    return TEMPLATE.format(
-        task=task,
-        other_task=next(other for other in MODELS if other != task),
-        dataset=DATASET,
-        models=", ".join(MODELS[task]),
-        model=MODELS[task][-1],
-        videos=_quoted(videos, folder),
-        annotations=_quoted(annotations, folder),
-        roles="\n".join(f"    {role}: {name}" for role, name in roles.items()),
-        example=example,
-        extractors=extractors,
-    ).replace(" \n", "\n")
-
-
-def _quoted(path: Path, folder: Path) -> str:
-    """Write a path for YAML: relative if it lies in the workspace, so that it moves with it."""
-    path, folder = path.resolve(), folder.resolve()
-    written = path.relative_to(folder) if path.is_relative_to(folder) else path
-    return json.dumps(written.as_posix(), ensure_ascii=False)
-
-
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
@@ -137,7 +79,9 @@ def _has_run(folder: Path) -> bool:
     return lock.is_file() and b"momentgraph stage" in lock.read_bytes()
 
 
-def create_workspace(folder: Path, params: str | None, videos: Path | None) -> list[str]:
+def create_workspace(
+    folder: Path, params: str | None, videos: Path | None, features: Sequence[Path] = ()
+) -> list[str]:
     """Write the files that are missing, and return their names. Without `params`, those are the demo's."""
     require_room(folder, params)
     files = {
@@ -149,8 +93,9 @@ def create_workspace(folder: Path, params: str | None, videos: Path | None) -> l
         ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     }
     if videos and videos.resolve().is_relative_to(folder.resolve()):
-        suffixes = {Path(file).suffix for group in list_media(videos).values() for file in group}
-        files[".gitignore"] += "".join(f"*{suffix}\n" for suffix in sorted(suffixes) if suffix)
+        files[".gitignore"] += "".join(f"{pattern}\n" for pattern in _video_patterns(videos, folder))
+    inside = [path.resolve() for path in features if folder.resolve() in path.resolve().parents]
+    files[".gitignore"] += "".join(f"{_ignore_pattern(path, folder)}\n" for path in inside)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if not _start_git(folder):
@@ -158,6 +103,17 @@ def create_workspace(folder: Path, params: str | None, videos: Path | None) -> l
         return [name for name, text in files.items() if _write_new(folder / name, text)]
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
+
+
+def _video_patterns(videos: Path, folder: Path) -> list[str]:
+    """Name the videos for .gitignore: by their extension, or one by one where that is no video format's."""
+    files = [videos.resolve() / file for group in list_media(videos).values() for file in group]
+    return sorted({f"*{f.suffix}" if media_suffix(f.name) else _ignore_pattern(f, folder) for f in files})
+
+
+def _ignore_pattern(path: Path, folder: Path) -> str:
+    name = path.relative_to(folder.resolve()).as_posix()
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", name).replace("\n", "?")
 
 
 def _write_new(path: Path, text: str) -> bool:

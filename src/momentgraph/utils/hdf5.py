@@ -24,6 +24,13 @@ def open_hdf5(path: Path) -> h5py.File:
     return file
 
 
+def list_links(file: h5py.File) -> list[str]:
+    """List the paths of all groups and datasets, without opening them."""
+    names: list[str] = []
+    file.visit_links(names.append)
+    return names
+
+
 def check_dataset(dataset: h5py.Dataset, subject: object) -> None:
     """Check a dataset before it is read. Unwritten chunks take no room, so a tiny file can hold any shape."""
     if dataset.is_virtual or dataset.external:

@@ -1,6 +1,7 @@
 # Charades-CG, with the settings of VISA's paper. See docs/benchmarks/charades-cg.md.
 task: grounding
 corpora: [Charades]
+metrics: [r1_0.5, r1_0.7, miou]
 annotations:
   - &source
     repository: YYJMJC/Compositional-Temporal-Grounding

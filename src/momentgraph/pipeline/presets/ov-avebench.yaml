@@ -1,6 +1,7 @@
 # OV-AVEBench, with the encoder of HSCHG's paper. See docs/benchmarks/ov-avebench.md.
 task: events
 corpora: [OV-AVEBench, VGGSound]
+metrics: [acc, seg, eve, avg]
 annotations:
   - &source
     repository: jasongief/OV-AVEL
