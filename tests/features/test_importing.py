@@ -98,3 +98,31 @@ def test_detections_as_scores_or_as_a_table(tmp_path, imported):
 )
 def test_features_that_have_seen_the_test_videos_are_known(trained_on, flagged):
     assert ImportedSettings(path="a", trained_on=trained_on).has_seen(("mine", "Charades")) == flagged
+
+
+@pytest.mark.parametrize(
+    ("stored", "video"),
+    [
+        ("Abuse/x.mp4", "x"),
+        ("X", "x.avi"),
+        ("007", "7"),
+        ("s13-d21-cam-002", "s13-d21"),
+        ("abcdefghijk", "abcdefghijk_20_30"),
+        ("x_rgb", "x"),
+    ],
+)
+def test_ids_are_matched_as_those_of_videos_are(tmp_path, imported, stored, video):
+    (file := tmp_path / "archive" / f"{stored}.npy").parent.mkdir(parents=True)
+    np.save(file, ROWS)
+    for path in (tmp_path / "archive", hdf5(tmp_path / "a.h5", stored)):
+        assert np.array_equal(imported(path, {video: 4}, key="rgb")[video]["visual"], ROWS)
+
+
+def test_a_failed_import_shows_ids_of_both_sides_and_guesses_none(tmp_path, imported):
+    for name in ("new", "org"):
+        (tmp_path / "archive" / name).mkdir(parents=True)
+        np.save(tmp_path / "archive" / name / "a.npy", ROWS)
+    with pytest.raises(
+        InputError, match=r"(?s)a could be new/a or org/a.*b is not in.*archive: new/a, org/a"
+    ):
+        imported(tmp_path / "archive", {"a": 4, "b": 4})

@@ -3,7 +3,9 @@
 import functools
 import http.server
 import json
+import subprocess
 import threading
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +26,13 @@ from support.media import noise_clip
 from support.workspace import measured_rows, run_stages
 from tests.language.srl_archives import TINY_BERT, random_state, write_archive
 
-FOLDERS = {"ov-avebench": "ov_avebench", "charades-cg": "charades_cg", "activitynet-cg": "activitynet_cg"}
+FOLDERS = {
+    "ov-avebench": "ov_avebench",
+    "charades-cg": "charades_cg",
+    "activitynet-cg": "activitynet_cg",
+    "charades-sta": "charades",
+    "activitynet-captions": "activitynet_captions",
+}
 
 
 @pytest.fixture
@@ -162,6 +170,29 @@ def test_prepare_reads_all_rows_and_lists_every_missing_video(shared_data, prese
     ] == counts
     listed = {problem.removesuffix(" has no file") for problem in dataset.problems}
     assert set(dataset.videos) - listed == {present}
+
+
+@pytest.mark.parametrize(
+    ("preset", "counts"),
+    [
+        ("charades-sta", {"train": 12408 - 4, "test": 3720}),
+        ("activitynet-captions", {"train": 37421 - 4, "val_1": 17505, "val_2": 17031}),
+    ],
+)
+def test_a_preset_has_its_published_counts_less_the_reversed_rows(shared_data, preset, counts):
+    clipping = presets()[preset].clipping
+    dataset = prepare_dataset(published(shared_data, preset), None, "grounding", clipping=clipping)
+    assert Counter(query.split for query in dataset.queries) == counts
+
+
+def test_a_file_may_be_pinned_by_gits_hash(tmp_path):
+    (tmp_path / "a").write_text("abc")
+    blob = subprocess.check_output(["git", "hash-object", tmp_path / "a"], text=True).strip()
+    pinned = downloads.PinnedFile("owner/name", "commit", "a", None, blob)
+    assert pinned.verify(tmp_path / "a") == tmp_path / "a"
+    (tmp_path / "a").write_text("abd")
+    with pytest.raises(InputError, match="differs from"):
+        pinned.verify(tmp_path / "a")
 
 
 def test_a_download_is_verified_and_then_kept(tmp_path, monkeypatch, empty_cache):

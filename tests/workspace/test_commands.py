@@ -6,13 +6,16 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from typer.testing import CliRunner
 
 from momentgraph.cli.main import app, stage
 from momentgraph.datasets.records import Dataset
+from momentgraph.features.stream import TextTable
 from momentgraph.pipeline import layout
+from momentgraph.pipeline.inputs import Inputs
 from momentgraph.pipeline.loading import load_plans
 from momentgraph.pipeline.workspace import EDITION
 from momentgraph.stages import prepare
@@ -20,7 +23,7 @@ from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import read_json
 from momentgraph.utils.hashing import digest
 from support.media import noise_clip
-from support.workspace import CHECKOUT, run_stages
+from support.workspace import CHECKOUT, measured_rows, run_stages
 
 VIDEOS = 'my "clips": #1 é'
 
@@ -107,6 +110,50 @@ def test_five_videos_and_a_table_reach_scores_with_the_starting_params(footage, 
         assert total["miou"] == pytest.approx(100 * max(0, min(end, 1) - start) / max(end, 1))
 
 
+@pytest.fixture
+def features(tmp_path, monkeypatch):
+    """Two archives of five videos, 3 and 16 wide with four rows each, and a table without durations."""
+    monkeypatch.chdir(tmp_path)
+    for name, width in {"motion": 3, "frames": 16}.items():
+        Path(name, "day").mkdir(parents=True)
+        for number in range(5):
+            np.save(f"{name}/day/{number}.mp4.npy", np.random.default_rng(number).normal(size=(4, width)))
+    Path("a.csv").write_text(
+        "video,start,end,sentence\n" + "".join(f"{n},0,2,a dog runs\n" for n in range(5))
+    )
+    return "--annotations", "a.csv", "--features", "motion"
+
+
+def test_check_takes_features_or_the_annotations_alone(features):
+    assert command("check", *features[:2]).exit_code == 0
+    assert "`--step`" in command("check", *features).stdout
+    Path("motion/day/3.mp4.npy").unlink()
+    findings = json.loads(command("check", *features, "--step", 1.5, "--json").stdout)
+    assert (findings["errors"], findings["problems"]) == ([], ["a.csv row 5: 3 is not in motion"])
+    assert (findings["videos"], findings["seconds"]) == (4, 4 * 4 * 1.5)
+
+
+def test_features_alone_reach_a_table_with_the_starting_params(features):
+    command("init", "work", *features, "--step", 1)
+    params = yaml.safe_load(Path("work/params.yaml").read_text())
+    run_stages(Path("work"), params | {"models": {"visa-plus": {"epochs": 1, "steps_per_epoch": 2}}})
+    rows = measured_rows(Path("work/data/report/grounding.md").read_text(), "whole-video")
+    assert (rows["test"]["Covered"], float(rows["test"]["mIoU"].strip("*"))) == ("1 of 1", 50)
+
+
+def test_one_of_two_joined_archives_shares_the_texts_space(features, tiny_clip, monkeypatch):
+    command("init", "work", *features, "--features", "frames", "--step", 1, "--text", "clip")
+    params = yaml.safe_load(Path("work/params.yaml").read_text())
+    params["grounding"]["models"], params["extractors"]["clip"] = ["similarity"], {"weights": tiny_clip}
+    run_stages(Path("work"), params)
+    frames = np.load("frames/day/0.mp4.npy")
+    monkeypatch.chdir("work")
+    inputs = Inputs(load_plans()["footage"])
+    (text,) = TextTable.load(layout.text("footage", "visual"))[["a dog runs"]]
+    products = inputs.stores["visual"]["0"].values @ inputs.texts["visual"][["a dog runs"]][0]
+    assert products == pytest.approx(frames @ text / np.linalg.norm(frames, axis=1), abs=1e-3)
+
+
 def test_the_manuals_reader_runs_as_printed(footage, monkeypatch):
     manual = (CHECKOUT / "docs/extending.md").read_text()
     Path("my_reader.py").write_text(re.search(r"```python\n(# my_reader\.py\n.*?)```", manual, re.DOTALL)[1])
@@ -130,6 +177,7 @@ def test_check_needs_no_cache_that_it_can_write_to(footage, monkeypatch):
 
 
 def test_init_keeps_videos_inside_the_workspace_out_of_git(footage):
+    shutil.copy(Path(VIDEOS, "day", "000.mp4"), Path(VIDEOS, "no extension [1]"))
     command("init", ".", *footage())
     new = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], text=True).split()
     assert new == [

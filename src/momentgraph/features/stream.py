@@ -59,6 +59,11 @@ def crop(stream: Stream, start_seconds: float, end_seconds: float) -> Stream:
     return Stream(times, stream.values[rows], None if stream.labels is None else stream.labels[rows])
 
 
+def padded(vectors: NDArray[np.float32], width: int) -> NDArray[np.float32]:
+    """Pad text vectors with zeros, for joined features of which only the first part shares their space."""
+    return np.pad(vectors, [(0, 0), (0, width - vectors.shape[1])])
+
+
 class TextTable:
     """Vectors by text."""
 

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from momentgraph.datasets.records import Dataset
+from momentgraph.extractors.catalogue import ImportedSettings
 from momentgraph.features.store import StreamStore
-from momentgraph.features.stream import TextTable
+from momentgraph.features.stream import TextTable, padded
 from momentgraph.language.records import Parse
 from momentgraph.models.settings import ModelSettings
 from momentgraph.pipeline import layout
@@ -51,6 +52,8 @@ class Inputs:
     def _text(self, name: str) -> TextTable:
         """Load a stream's text vectors. Only the user vouches for a pairing, but a width can disprove it."""
         table, width = TextTable.load(layout.text(self.plan.name, name)), self.stores[name].width
+        if isinstance(own := self.plan.roles[name], ImportedSettings) and len(own.paths) > 1 and table.texts:
+            return TextTable(table.texts, padded(table.vectors, width))
         if (partner := self.plan.roles[name].text) and table.vectors.shape[1] != width:
             raise InputError(
                 f"the {name} features are {width} wide, but {partner}'s text is {table.vectors.shape[1]}"

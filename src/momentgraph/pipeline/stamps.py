@@ -96,7 +96,11 @@ def _prepare(plan: Plan) -> Stamp:
     if not settings.demo:  # whose files DVC watches itself
         located = locate_dataset(plan.annotations(), plan.videos, plan.task, settings.format)
         stamp |= {"inputs": digest(located), "reachable": count_reachable(located)}
+        if not (plan.videos or all(video.duration_seconds for video in located.videos.values())):
+            features = plan.roles[plan.modalities[0]]  # whose rows then give the durations
+            stamp["durations"] = features.weights_id(), features.result_settings(None)
     return stamp | {
+        "clipping": plan.preset.clipping,
         "task": plan.task,
         "modalities": plan.modalities,
         "without_sound": settings.without_sound,
