@@ -90,8 +90,8 @@ class Workspace:
 
 
 def measured_rows(markdown, model):
-    """One model's rows in the first table of a report, by split and then by column."""
-    table = next(block for block in markdown.split("\n\n") if block.startswith("|"))
+    """One model's rows in a report's first table of all scores, by split and then by column."""
+    table = next(block for block in markdown.split("\n\n") if block.startswith("| Split"))
     header, _, *rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines())
     named = (dict(zip(header, row, strict=True)) for row in rows)
     return {row["Split"]: row for row in named if row["Model"] == model}

@@ -69,3 +69,18 @@ def float_scores(predicted, true):
     ious = list(map(float_iou, predicted, true))
     hits = {f"r1_{least}": 100 * mean(iou >= least for iou in ious) for least in (0.3, 0.5, 0.7)}
     return hits | {"miou": 100 * mean(ious)}
+
+
+def average_precision(answer, true, threshold):
+    """QVHighlights' AP of one query: its first ten spans by score, each taking the nearest free true span."""
+    free, hits = list(true), []
+    for start, end, _ in sorted(answer[:10], key=lambda span: -span[2]):
+        overlaps = [max(0, min(end, last) - max(start, first)) for first, last in free]
+        ious = [
+            own and own / ((end - start) + (b - a) - own) for own, (a, b) in zip(overlaps, free, strict=True)
+        ]
+        hits.append(max(ious, default=0) >= threshold)
+        if hits[-1]:
+            del free[max(range(len(free)), key=lambda at: (ious[at], at))]
+    precisions = [Fraction(sum(hits[:rank]), rank) for rank in range(1, len(hits) + 1)]
+    return float(sum(max(precisions[rank:]) for rank, hit in enumerate(hits) if hit) / len(true))

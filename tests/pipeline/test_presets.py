@@ -92,6 +92,7 @@ def test_compositional_grounding(run, tmp_path, shared_data, random_i3d, faster_
         "Parser: srl-bert. Word vectors: GloVe",
     ):
         assert said in table
+    assert table.count("## Published") == table.lower().count(f"## published figures for {preset}") == 1
 
 
 def test_visa_on_features_alone_says_what_it_lacks_and_what_leaked(run, tmp_path, shared_data):

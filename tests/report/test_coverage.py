@@ -11,6 +11,7 @@ from safetensors.numpy import load_file
 from momentgraph import open_features
 from momentgraph.datasets.records import Dataset, Video
 from momentgraph.report.results import problem_notes, with_failures
+from momentgraph.report.tables import USUAL_METRICS
 from momentgraph.utils.hashing import digest, file_sha256
 from support.media import noise_clip
 from support.workspace import measured_rows, run_stages
@@ -57,12 +58,16 @@ def test_a_video_that_cannot_be_scored_is_a_miss_and_every_score_shows_its_cover
     groups = json.loads((data / "scores" / task / model / "seed-0/metrics.json").read_text())["test"]
     assert len(groups) == 2
     for scores in groups.values():
-        assert (scores.pop("covered"), scores.pop("items"), set(scores.values())) == (2, 5, {40})
+        assert (scores.pop("covered"), scores.pop("items")) == (2, 5)
+        assert [scores[name] for name in USUAL_METRICS[task]] == pytest.approx(
+            [40] * len(USUAL_METRICS[task])
+        )
     report = data / "report"
     rows = records(report / f"{task}.csv")
     assert {(row["covered"], row["items"]) for row in rows} == {("2", "5")}
+    assert (report / f"{task}.md").read_text().count(" 2 of 5 ") == len(rows)
     for name in (f"{task}.md", f"{task}.tex"):
-        assert (report / name).read_text().count(" 2 of 5 ") == len(rows)
+        assert "only 2 of the 5 items of test are covered" in (report / name).read_text()
     page = (report / "index.html").read_text().partition(f'<section id="{task}">')[2]
     assert page.partition("</section>")[0].count(">2 of 5<") == len(rows)
 
@@ -101,13 +106,11 @@ def test_every_table_and_the_page_name_each_unusable_video_with_its_reason(data,
 
 
 @pytest.mark.parametrize(("task", "model"), RUNS)
-def test_measured_and_published_figures_never_share_a_table(data, task, model):
-    measured, published = (data / "report" / f"{task}.md").read_text().split("## Published figures")
-    quoted = records(data / "report" / f"{task}-published.csv")
-    assert measured_rows(measured, model) and not measured_rows(measured, quoted[0]["method"])
-    assert "not measured here" in published and "Covered" not in published
-    assert all(row["source"] for row in quoted)
-    assert {row["method"] for row in quoted}.isdisjoint(re.split(r" *\| *", measured))
+def test_ones_own_data_gets_no_published_figures(data, task, model):
+    assert measured_rows((data / "report" / f"{task}.md").read_text(), model)
+    assert records(data / "report" / f"{task}-published.csv") == []
+    for name in (f"{task}.md", f"{task}.tex", "index.html"):
+        assert "not measured here" not in (data / "report" / name).read_text()
 
 
 @pytest.mark.parametrize("task", ["events", "grounding"])

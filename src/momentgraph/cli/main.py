@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import cache, features, inference, models, splits, workspace
+from momentgraph.cli import cache, features, inference, models, scores, splits, workspace
 from momentgraph.utils.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -18,6 +18,7 @@ for command in (
     workspace.check,
     inference.locate,
     inference.events,
+    scores.score,
     *features.COMMANDS,
     models.models,
     models.check_model,

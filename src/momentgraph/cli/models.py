@@ -40,6 +40,8 @@ def check_model(
 
     written = _read_sections(PARAMS).get("models", {}) if PARAMS.exists() else {}
     settings, faults = find_model(name, validate(Params, {"models": written}).models), 0
+    if settings.name == "predictions":
+        raise InputError(f"{name} is a file of predictions; `momentgraph score` checks that")
     for check, fault in conformance.check_model(settings):
         typer.echo(f"{check}: {f'FAILED: {fault}' if fault else 'ok'}")
         faults += fault is not None

@@ -67,6 +67,7 @@ def read_annotations(
     durations: Sequence[Path] = (),
     *,
     needs_times: bool = True,
+    needs_train: bool = True,
 ) -> Reading:
     """Read files, or folders of split files. `format` is a key of `READERS`, or `module:Class`."""
     readers, tables, unread = _open(paths, task, format)
@@ -79,7 +80,7 @@ def read_annotations(
     }
     readers = [reader for reader in readers if reader.path not in reasons] or readers
     reasons |= dict.fromkeys(unread, "it is no file named after a split")
-    splits = _splits_by_name([reader.path for reader in readers])
+    splits = _splits_by_name([reader.path for reader in readers], needs_train)
     rows = [(reader, row) for reader in readers for row in _read(reader, splits.get(reader.path))]
     reading = merge_rows(rows, readers[0].task)
     if not (reading.dataset.items or reading.errors):
@@ -175,15 +176,15 @@ def _split_in_name(file: Path) -> str | None:
     return names[-1] if names else None
 
 
-def _splits_by_name(files: Sequence[Path]) -> dict[Path, str]:
+def _splits_by_name(files: Sequence[Path], needs_train: bool) -> dict[Path, str]:
     """Name each file's split. Several test files stay apart by the words in which their paths differ."""
     by_split = defaultdict(list)
     for file in files:
         if split := _split_in_name(file):
             by_split[split].append(file)
-    if "train" not in by_split:
+    if needs_train and "train" not in by_split:
         return {}  # a lone test or validation file is a corpus to be split, not one side of a split
-    splits = dict.fromkeys(by_split.pop("train"), "train")
+    splits = dict.fromkeys(by_split.pop("train", ()), "train")
     for split, named in by_split.items():
         stems_differ = len({file.stem for file in named}) == len(named)
         words = {

@@ -17,11 +17,9 @@ from momentgraph.tasks.grounding.examples import QueryExample, prior_inputs
 def score_model(
     inputs: Inputs, name: str, predict: Predict, parameters: int = 0
 ) -> tuple[Result, dict[str, dict[str, object]]]:
-    """The result on every test split, and each split's predictions."""
-    plan, evaluations = (
-        inputs.plan,
-        {split: inputs.task.evaluate(predict, split) for split in inputs.splits.tests},
-    )
+    """Return the result on every test split, and each split's predictions."""
+    plan = inputs.plan
+    evaluations = {split: inputs.task.evaluate(predict, split) for split in inputs.splits.tests}
     features = inputs.provenance(plan.model(name)).features
     failed = {
         video: reason for store in inputs.stores.values() for video, reason in store.index.failed.items()
@@ -47,15 +45,14 @@ def score_blind_baselines(inputs: Inputs) -> list[Result]:
 
 
 def _guess(prior: Prior, queries: Sequence[QueryExample]) -> list[NDArray]:
-    return [np.multiply([prior.guess(q.parse.content_verb)], q.footage.duration_seconds) for q in queries]
+    spans = (np.multiply(prior.guess(q.parse.content_verb), q.footage.duration_seconds) for q in queries)
+    return [np.array([[start, end, 1.0]]) for start, end in spans]
 
 
 def _notes(inputs: Inputs, name: str) -> list[str]:
     plan, model = inputs.plan, inputs.plan.model(name)
-    provenance, notes = (
-        inputs.provenance(model),
-        [*inputs.annotated.notes, f"Splits: {inputs.splits.source}."],
-    )
+    provenance = inputs.provenance(model)
+    notes = [*inputs.annotated.notes, f"Splits: {inputs.splits.source}."]
     for stream, identity in provenance.features.items():
         notes += [f"{stream.capitalize()}: {identity}.", *plan.roles[stream].caveats(plan.corpora)]
     if lacking := [role for role in LABEL_ROLES if role in model.inputs and role not in provenance.features]:

@@ -121,7 +121,7 @@ def _anchor_paths(sections: dict[str, Any]) -> dict[str, Any]:
         is_left_behind = isinstance(value, str) and value and not Path(value).is_file()
         return str(origin / str(value)) if is_left_behind and (origin / str(value)).exists() else value
 
-    named = [sections.get(name) for name in ("datasets", "extractors")]
+    named = [sections.get(name) for name in ("datasets", "extractors", "models")]
     entries = [entry for section in named if isinstance(section, dict) for entry in section.values()]
     for entry in (*entries, sections.get("parser"), sections.get("word_vectors")):
         if isinstance(entry, dict):

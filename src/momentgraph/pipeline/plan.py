@@ -10,6 +10,7 @@ from momentgraph.extractors.common.weights import local_checksum
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Role
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.models.catalogue import MODELS, VARIANTS, model_kind
+from momentgraph.models.imported import PredictionsSettings
 from momentgraph.models.settings import MODALITIES, ModelSettings, TaskName
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.params import Entries, Params, Section, overlay, resolve, validate
@@ -45,6 +46,11 @@ class Plan:
     def corpora(self) -> tuple[str, ...]:
         """The names that this data set's videos go by."""
         return ("demo",) if self.settings.demo else (self.name, *self.preset.corpora)
+
+    @property
+    def benchmark(self) -> str | None:
+        """The preset whose published figures compare with this data set's. Regenerated splits have none."""
+        return None if self.split.source == "regenerated" else self.settings.preset
 
     @property
     def videos(self) -> Path | None:
@@ -144,7 +150,11 @@ class Plan:
 def find_model(name: str, entries: Entries) -> ModelSettings:
     # An entry that names its own base is the user's model, even if a built-in variant has that name.
     variants = {key: entry for key, entry in VARIANTS.items() if "base" not in (entries.get(key) or {})}
-    return resolve("models", name, overlay(variants, entries), model_kind, MODELS)
+
+    def find(base: str) -> type[ModelSettings] | None:
+        return PredictionsSettings if base == PredictionsSettings.name else model_kind(base)
+
+    return resolve("models", name, overlay(variants, entries), find, MODELS)
 
 
 def find_extractor(

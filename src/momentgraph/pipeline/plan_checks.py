@@ -7,6 +7,7 @@ from pathlib import Path
 from momentgraph.extractors.catalogue import BoundAudioSettings
 from momentgraph.extractors.common.screening import check_extractor_limits
 from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, ModelSource
+from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.params import Params, overlay
 from momentgraph.pipeline.plan import ROLES, Plan, find_extractor, find_model
@@ -75,8 +76,8 @@ def _name_problems(params: Params) -> Iterator[str]:
         for name in datasets + models
         if not NAME.fullmatch(name)
     )
-    for selection in (params.events, params.grounding):
-        if selection.datasets and selection.compare_with not in (None, *selection.models):
+    for selection, blind in ((params.events, ()), (params.grounding, BLIND_MODELS)):
+        if selection.datasets and selection.compare_with not in (None, *selection.models, *blind):
             yield f"compare_with is {selection.compare_with!r}, which is not among that task's models"
     for names in (datasets, models, params.seeds):
         yield from (f"{name!r} is listed twice" for name in dict.fromkeys(names) if names.count(name) > 1)

@@ -49,7 +49,7 @@ def all_stamps(plans: list[Plan]) -> dict[str, Stamp]:
     package = Path(__file__).parents[1]
     files = (file for folder in ("report", "web") for file in (package / folder).glob("[!_]*/[!.]*.*"))
     stamps["report"] = _code(None, "report") | {
-        "tables": {plan.name: (plan.runs, plan.compare_with, plan.settings.preset) for plan in plans},
+        "tables": {p.name: (p.runs, p.compare_with, p.benchmark, p.preset.metrics) for p in plans},
         "assets": {file.relative_to(package).as_posix(): file_sha256(file) for file in sorted(files)},
         "links": {plan.name: plan.videos for plan in plans},
     }

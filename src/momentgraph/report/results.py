@@ -22,6 +22,7 @@ class Result:
     notes: list[str]
     failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features
     selection_metric: str = ""  # the validation score by which an epoch is chosen
+    is_imported: bool = False  # a file of predictions, which has neither seeds nor known parameters
 
 
 def with_failures(annotated: Dataset, failed: Mapping[str, str]) -> Dataset:
