@@ -1,0 +1,1 @@
+"""VSLNet (Zhang et al., 2020), a baseline for grounding."""
