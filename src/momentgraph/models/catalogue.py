@@ -6,9 +6,11 @@ from typing import Any
 from momentgraph.models.baselines import settings as baselines
 from momentgraph.models.hschg import settings as hschg
 from momentgraph.models.hschg_plus.settings import HschgPlusSettings
+from momentgraph.models.qd_detr.settings import QdDetrSettings
 from momentgraph.models.settings import ModelSettings
 from momentgraph.models.visa import settings as visa
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
+from momentgraph.models.vslnet.settings import VslNetSettings
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.plugins import load_class
 
@@ -26,6 +28,8 @@ BUILT_IN = (
     visa.VisaSettings,
     visa.VisaAsslSettings,
     VisaPlusSettings,
+    VslNetSettings,
+    QdDetrSettings,
 )
 MODELS: dict[str, type[ModelSettings]] = {kind.name: kind for kind in BUILT_IN}
 VARIANTS: dict[str, Any] = {**baselines.VARIANTS, **hschg.VARIANTS, **visa.VARIANTS}
