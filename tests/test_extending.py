@@ -47,7 +47,7 @@ def faults(name, **settings):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_built_in_passes(name):
-    assert faults(name, **{"width": 32} if name.startswith("visa") else {}) == {}
+    assert faults(name, **{"width": 32} if name.startswith(("visa", "qd-detr")) else {}) == {}
 
 
 def test_the_manuals_models_pass_and_are_short():

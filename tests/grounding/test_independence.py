@@ -10,7 +10,7 @@ from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import BUILT_IN
 from momentgraph.models.common.graphs import GraphModel
-from momentgraph.models.settings import TrainingSettings
+from momentgraph.models.settings import AttentionSettings, TrainingSettings
 from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.grounding.examples import Lexicon
@@ -18,7 +18,7 @@ from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, rando
 
 SMALL = {"width": WIDTH, "heads": 2}
 EVERY = [
-    kind(**SMALL) if issubclass(kind, VisaSettings) else kind()
+    kind(**SMALL) if issubclass(kind, (VisaSettings, AttentionSettings)) else kind()
     for kind in BUILT_IN
     if kind.task == "grounding"
 ]
@@ -31,7 +31,9 @@ def model(request):
 
 
 def assert_same(first, second):
-    for one, other in zip(first, second, strict=True):
+    """Spans are compared in the order of their middles, since those with equal scores may swap."""
+    for pair in zip(first, second, strict=True):
+        one, other = (own[own[:, :2].sum(axis=1).argsort(kind="stable")] for own in pair)
         np.testing.assert_allclose(one, other, atol=1e-3)
 
 
@@ -50,7 +52,8 @@ def test_neither_padding_nor_the_rest_of_the_batch_counts(model):
     assert_same(model.predict(batch), alone)
     assert_same(model.predict([*queries([60], seed=5), *batch[::-1]])[:0:-1], alone)
     if (chances := model.predict_with_presence(batch)[1]) is not None:
-        assert_same(chances, [model.predict_with_presence([query])[1][0] for query in batch])
+        singly = [model.predict_with_presence([query])[1][0] for query in batch]
+        np.testing.assert_allclose(chances, singly, atol=1e-3)
 
 
 def test_answers_are_ranked_spans_inside_the_video(model):
