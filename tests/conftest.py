@@ -81,6 +81,27 @@ def tiny_clip(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_siglip2(tmp_path_factory):
+    from support.hub_models import save_siglip2
+
+    return save_siglip2(tmp_path_factory.mktemp("siglip2"))
+
+
+@pytest.fixture(scope="session")
+def tiny_sentence_transformer(tmp_path_factory):
+    from support.hub_models import save_sentence_transformer
+
+    return save_sentence_transformer(tmp_path_factory.mktemp("words"))
+
+
+@pytest.fixture(scope="session")
+def tiny_dual_encoder(tmp_path_factory):
+    from support.dual_encoders import save_dual_encoder
+
+    return save_dual_encoder(tmp_path_factory.mktemp("dual"), "videoprism")[0]
+
+
+@pytest.fixture(scope="session")
 def tiny_clap(tmp_path_factory):
     from support.hub_models import save_clap
 

@@ -39,7 +39,8 @@ def test_every_built_in_passes(request, tmp_path, name):
     elif name == "imagebind-reference" and not imagebind_package.is_installed():
         pytest.skip("`make test` adds the imagebind package")
     else:
-        values = {"weights": str(request.getfixturevalue(f"tiny_{name.removesuffix('-reference')}"))}
+        tiny = request.getfixturevalue(f"tiny_{name.removesuffix('-reference').replace('-', '_')}")
+        values = {"weights": str(tiny)}
     assert faults(EXTRACTORS[name](**values)) == []
 
 

@@ -21,7 +21,11 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 CPU = torch.device("cpu")
 TOWERS = [("imagebind", "audio"), ("clap", "audio"), ("detr", "objects")]
-TOWERS += [(name, "visual") for name in ("imagebind", "xclip", "clip", "i3d")]
+TOWERS += [(name, "visual") for name in ("imagebind", "xclip", "clip", "siglip2", "dual-encoder", "i3d")]
+
+
+def tiny(request, name):
+    return str(request.getfixturevalue("random_i3d" if name == "i3d" else f"tiny_{name.replace('-', '_')}"))
 
 
 def encode(encoder, rows):
@@ -39,7 +43,7 @@ def test_cuda_is_picked_by_itself():
 @pytest.mark.parametrize(("precision", "cosine"), [("float32", 0.99999), ("auto", 0.999)])
 @pytest.mark.parametrize(("name", "role"), TOWERS)
 def test_features_agree_with_the_cpu_repeat_and_ignore_their_batch(request, name, role, precision, cosine):
-    weights = str(request.getfixturevalue("random_i3d" if name == "i3d" else f"tiny_{name}"))
+    weights = tiny(request, name)
     settings = EXTRACTORS[name](weights=weights, precision=precision)
     encoder = Encoder(settings, role)
     rows = raw_rows(encoder.tower, 7)
@@ -50,9 +54,10 @@ def test_features_agree_with_the_cpu_repeat_and_ignore_their_batch(request, name
     assert np.array_equal(encode(Encoder(settings, role), rows[4:]), vectors[4:])
 
 
-@pytest.mark.parametrize("name", ["xclip", "clip", "clap"])  # ImageBind's tokenizer is a download
+# ImageBind's tokenizer is a download.
+@pytest.mark.parametrize("name", ["xclip", "clip", "clap", "siglip2", "dual-encoder", "sentence-transformer"])
 def test_text_agrees_with_the_cpu_repeats_and_ignores_its_batch(request, empty_cache, on_cpu, name):
-    settings = EXTRACTORS[name](weights=str(request.getfixturevalue(f"tiny_{name}")))
+    settings = EXTRACTORS[name](weights=tiny(request, name))
     texts = ["dog", "cat", "a longer sentence"]
     vectors = embed_texts(texts, settings)
     empty_cache()

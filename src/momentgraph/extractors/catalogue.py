@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from momentgraph.extractors.common.modalities import modalities
 from momentgraph.extractors.common.weights import default_path
 from momentgraph.extractors.settings import (
     LABEL_ROLES,
@@ -47,6 +48,7 @@ class XClipSettings(HubSource, LabelsByText):
     name = "xclip"
     implementation = "momentgraph.extractors.xclip:XClip"
     roles = ("visual", "actions", "objects")
+    model_types = ("xclip",)
     pinned_revisions = {"microsoft/xclip-base-patch32": "a2e27a78a2b5d802e894b8a1ef14f3a8ce490963"}
 
     weights: str = "microsoft/xclip-base-patch32"
@@ -56,6 +58,7 @@ class ClipSettings(HubSource, LabelsByText):
     name = "clip"
     implementation = "momentgraph.extractors.clip:ClipExtractor"
     roles = ("visual", "actions", "objects")
+    model_types = ("clip", "metaclip_2")
 
     weights: str = "openai/clip-vit-base-patch32"
 
@@ -64,9 +67,16 @@ class Siglip2Settings(HubSource, LabelsByText):
     name = "siglip2"
     implementation = "momentgraph.extractors.siglip2:Siglip2"
     roles = ("visual", "actions", "objects")
+    model_types = ("siglip",)
     pinned_revisions = {"google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
 
     weights: str = "google/siglip2-base-patch16-224"
+
+    def check_kind(self) -> None:
+        super().check_kind()
+        # The first SigLIP differs only in its vocabulary, and pads with another token.
+        if self.config().get("text_config", {}).get("vocab_size", 32_000) == 32_000:
+            raise InputError(f"{self.weights} is no SigLIP 2; give it `base: dual-encoder`")
 
 
 class ClapSettings(HubSource):
@@ -74,8 +84,30 @@ class ClapSettings(HubSource):
     implementation = "momentgraph.extractors.clap:Clap"
     roles = ("audio",)
     has_text_tower = True
+    model_types = ("clap",)
 
     weights: str = "laion/clap-htsat-unfused"
+
+
+class DualEncoderSettings(HubSource, LabelsByText):
+    """Any dual encoder in transformers. Its config.json decides its roles."""
+
+    name = "dual-encoder"
+    implementation = "momentgraph.extractors.dual_encoder:DualEncoder"
+
+    frames: int | None = Field(None, ge=2, le=256)  # in a clip; by default the checkpoint's own, or else 8
+
+    @property
+    def roles(self) -> tuple[Role, ...]:  # type: ignore[override]
+        return tuple(role for role in get_args(Role) if self.modality(role))
+
+    def modality(self, role: str) -> str:
+        """What it reads in a role: "video", "image" or "audio", or "" where it lacks the role."""
+        offered = modalities(self.weights, self.config())
+        return next((own for own in offered if (own == "audio") == (role == "audio")), "")
+
+    def check_kind(self) -> None:
+        modalities(self.weights, self.config())
 
 
 class SentenceTransformerSettings(HubSource):
@@ -219,7 +251,7 @@ def _blank_plugin(name: str) -> PluginSettings:
 BUILT_IN = (
     *(ImageBindSettings, ImageBindReferenceSettings, XClipSettings, ClipSettings, ClapSettings),
     *(I3dSettings, DetrSettings, FasterRcnnSettings, BoundAudioSettings, ImportedSettings),
-    *(Siglip2Settings, SentenceTransformerSettings),
+    *(Siglip2Settings, DualEncoderSettings, SentenceTransformerSettings),
 )
 EXTRACTORS: dict[str, type[ExtractorSettings]] = {kind.name: kind for kind in BUILT_IN}
 

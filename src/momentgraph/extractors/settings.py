@@ -8,6 +8,9 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, PositiveFloat
 
 from momentgraph.extractors.common import weights as locations
+from momentgraph.utils import limits
+from momentgraph.utils.errors import InputError
+from momentgraph.utils.files import read_json
 from momentgraph.utils.hashing import digest
 from momentgraph.utils.settings import Settings
 
@@ -106,6 +109,7 @@ class HubSource(ModelSource):
     """An extractor whose `weights` name a model on the hub, or a folder in the same layout."""
 
     pinned_revisions: ClassVar[dict[str, str]] = {}
+    model_types: ClassVar[tuple[str, ...]] = ()  # of config.json, where only some will do
     remedy = "Set `weights` to a model's name on the hub, or to a folder that holds its files."
 
     revision: str | None = None
@@ -122,9 +126,27 @@ class HubSource(ModelSource):
         return super().weights_id()
 
     def weights_path(self) -> Path:
+        self.check_kind()
         if locations.is_hub_name(self.weights):
             return locations.hub_model(self.weights, self.commit())
         return super().weights_path()
+
+    def config(self) -> dict[str, Any]:
+        """Read the model's config.json, without downloading its weights."""
+        if locations.is_hub_name(self.weights):
+            path = locations.hub_file(self.weights, self.commit(), "config.json")
+        else:
+            path = locations.require(Path(self.weights).expanduser() / "config.json", self.remedy)
+        limits.check_file(path, limits.DESCRIPTION)
+        return read_json(path, dict[str, Any])
+
+    def check_kind(self) -> None:
+        """Refuse a model that this extractor cannot run."""
+        if self.model_types and (found := self.config().get("model_type")) not in (None, *self.model_types):
+            raise InputError(
+                f"{self.weights} is a {found} model, which {self.name} cannot run. "
+                "If it encodes text too, give it `base: dual-encoder`."
+            )
 
 
 class LabelsByText(ModelSource):

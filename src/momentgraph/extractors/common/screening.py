@@ -10,7 +10,12 @@ from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings, Mode
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError
 
-CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
+CONFIGS = (
+    "config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "video_preprocessor_config.json",
+)
 # With any of these, transformers imports, downloads or opens what the file names.
 FOREIGN_KEYS = {"auto_map", "quantization_config", "fusion_config", "model_args", "adapter_config"}
 FOREIGN_KEYS |= {"configuration_files", "transformers_weights"}
@@ -47,7 +52,7 @@ def _screen_folder(folder: Path) -> None:
     if (adapter := folder / "adapter_config.json").exists():
         raise InputError(f"{adapter} names another model; merge the adapter into it, and give the result")
     for file in filter(Path.exists, (folder / name for name in CONFIGS)):
-        _screen_config(file)
+        _screen_config(file, _read(folder / CONFIGS[0]) if (folder / CONFIGS[0]).exists() else {})
     for file in folder.glob("*.index.json"):
         shards, own = _read(file).get("weight_map"), [path.name for path in weights]
         if not isinstance(shards, dict) or any(shard not in own for shard in shards.values()):
@@ -62,14 +67,14 @@ def _read(file: Path) -> dict[str, Any]:
         raise InputError(f"{file} is damaged") from None
 
 
-def _screen_config(file: Path) -> None:
+def _screen_config(file: Path, model: dict[str, Any]) -> None:
     pending: list[tuple[str, object]] = [("", _read(file))]
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict) and key not in ("id2label", "label2id"):
             if foreign := [name for name, item in value.items() if _is_foreign(name, item, value)]:
                 raise InputError(f"{file}: `{foreign[0]}` would have other code or files loaded; remove it")
-            pending += value.items()
+            pending += [item for item in value.items() if not _is_area(item[0], value, model)]
         elif isinstance(value, list):
             pending += [(key, item) for item in value]
         elif isinstance(value, int) and (limit := _limit_of(key, file)):
@@ -83,6 +88,12 @@ def _is_foreign(key: str, value: object, section: dict[str, Any]) -> bool:
     if "attn_implementation" in key or "experts_implementation" in key:
         return value not in OWN_IMPLEMENTATIONS
     return key in FOREIGN_KEYS and bool(value)
+
+
+def _is_area(key: str, section: dict[str, Any], model: dict[str, Any]) -> bool:
+    """Whether it is the `size` of a Qwen processor, whose edges count all pixels. We pass our own."""
+    kind = section.get("image_processor_type") or section.get("video_processor_type")
+    return key == "size" and str(kind).startswith("Qwen") and model.get("model_type") == "qwen3_vl"
 
 
 def _limit_of(key: str, file: Path) -> limits.Limit | None:

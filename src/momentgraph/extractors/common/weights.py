@@ -10,7 +10,7 @@ from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder, cached_json
 from momentgraph.utils.hashing import digest, file_sha256
 
-MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "pytorch_model*.bin", "[0-9]_*/*"]
+MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "pytorch_model*.bin", "[0-9]_*/*"]
 WEIGHT_FORMATS = ("model*.safetensors", "pytorch_model*.bin")  # whole or in shards; the first is preferred
 SETTINGS_FILES = ("*.json", "*.txt", "*.jinja")
 MODULE_FOLDER = re.compile(r"\.|\d_\w+")  # sentence-transformers keeps its later modules in numbered folders
