@@ -10,37 +10,37 @@ from benchmarks.speed.table import Row
 
 
 def open_training(folder, name):
-    """The task, its examples and a calibrated model, as the train stage makes them."""
+    """A calibrated model and the loader of its training examples, as the train stage makes them."""
     from momentgraph.models.base import build_model
-    from momentgraph.pipeline.inputs import open_inputs
-    from momentgraph.tasks.shelf import Shelf
+    from momentgraph.pipeline.inputs import Inputs
+    from momentgraph.tasks.loading import FeatureCache
     from momentgraph.utils.devices import pick_device
 
-    plan = workspace.enter(folder)
-    task = open_inputs(plan, name).task
-    examples, model = task.training_examples(), build_model(plan.model(name), task.widths).to(pick_device())
-    model.shelf = Shelf.for_training(model.anchor.device)
-    model.calibrate(examples)
-    return task, examples, model
+    task = Inputs(plan := workspace.enter(folder)).task
+    model = build_model(plan.model(name), task.widths).to(pick_device())
+    loader = model.loader(task.training_examples())
+    loader.cache = FeatureCache.for_training(loader.device)
+    model.calibrate(loader)
+    return model, loader
 
 
-def our_loop(model, examples):
+def our_loop(model, loader):
     from momentgraph.training.loop import fit
 
     records = []
-    fit(model, model.settings, examples, lambda model: 0.0, seed=0, log=records.append)
+    fit(model, loader, lambda: 0.0, seed=0, log=records.append)
     return sum(value for name, value in records[0].items() if name.startswith("loss"))
 
 
-def plain_loop(model, examples):
+def plain_loop(model, loader):
     """The same layers, batches and dropout, in float32 with PyTorch's default Adam."""
     import torch
 
     settings, losses = model.train().settings, []
     optimiser = torch.optim.Adam(model.parameters(), settings.learning_rate)
     torch.manual_seed(0)
-    for batch in torch.randperm(len(examples)).split(settings.batch_size):
-        loss = sum(model.losses([examples[index] for index in batch.tolist()]).values())
+    for batch in torch.randperm(len(loader.examples)).split(settings.batch_size):
+        loss = sum(model.losses(loader.collate([loader.examples[row] for row in batch.tolist()])).values())
         optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), settings.gradient_clip)
@@ -49,27 +49,27 @@ def plain_loop(model, examples):
     return sum(losses) / len(losses)
 
 
-def dense_loop(model, examples):
+def dense_loop(model, loader):
     from support.dense_graphs import make_dense
 
-    return our_loop(make_dense(model), examples)
+    return our_loop(make_dense(model), loader)
 
 
 def _load(loop, folder, name):
-    _, examples, model = open_training(folder, name)
-    stack, waits = model.stack, []
+    model, loader = open_training(folder, name)
+    collate, waits = loader.collate, []
 
-    def timed_stack(arrays):
+    def timed_collate(examples):
         started = time.perf_counter()
-        batch = stack(arrays)
+        batch = collate(examples)
         waits.append(time.perf_counter() - started)
         return batch
 
     def train(count):
         waits.clear()
-        return loop(model, examples[:count]), sum(waits)
+        return loop(model, loader.over(loader.examples[:count])), sum(waits)
 
-    model.stack = timed_stack
+    loader.collate = timed_collate
     return train
 
 
@@ -129,8 +129,8 @@ def rows(case, bench):
         with Peer(case.peer, _load, case.peer_loop, folder, case.name, warm_up=(1,)) as peer:
             theirs = scaled(peer(size.peer_count), count / size.peer_count)
         (loss, wait), (other_loss, _) = timing.result, theirs.result
-        # VISA's two sides draw different dropout, and stacking is only a part of making its batch.
-        waiting = wait / timing.seconds if case is HSCHG else None
+        # VISA's two sides draw different dropout.
+        waiting = wait / timing.seconds
         losses = f"loss {loss:.3f} and {other_loss:.3f}" if case is HSCHG and not theirs.is_scaled else ""
         yield Row(label, "Python", timing, peer.name, theirs, losses, waiting_share=waiting)
         stages.append((label, folder, peer.as_script(theirs)))
