@@ -53,5 +53,7 @@ def rows(bench):
     for video, labels, scripts in bench.for_commands(commands):
         bench.forget()
         for label, sentence, script in zip(labels, (FIRST, FURTHER[0]), scripts, strict=True):
-            timing = command(video.parent, "locate", video, sentence, "--weights", weights)
+            timing = command(
+                video.parent, "locate", video, sentence, "--extractor", "xclip", "--weights", weights
+            )
             yield Row(label, "command", timing, peer.name, script)

@@ -68,8 +68,13 @@ def test_events_gives_the_evaluated_answer(trained, tmp_path, model):
     assert_evaluated_events(momentgraph.load(moved), trained, model)
 
 
-def test_without_a_model_locate_is_the_similarity_baseline(trained, tiny_xclip):
-    assert_evaluated_spans(momentgraph.load(weights=tiny_xclip), trained, "similarity")
+def test_without_a_model_the_best_span_is_the_similarity_baselines(trained, tiny_xclip):
+    finder = momentgraph.load(extractor="xclip", weights=tiny_xclip)
+    for expected in predictions_of(trained, "g", "similarity").values():
+        (answer,) = finder.locate(
+            video_of(trained, "g", expected["video"]), expected["sentence"], threshold=0
+        )
+        assert rows(answer["spans"])[0][:2] == pytest.approx(expected["spans"][0][:2])
 
 
 def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkeypatch):
@@ -78,8 +83,7 @@ def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkey
             "locate",
             str(tmp_path / "new.mp4"),
             *arguments,
-            "--weights",
-            str(tiny_xclip),
+            *("--extractor", "xclip", "--weights", str(tiny_xclip)),
             "--json",
             "--threshold",
             "0",
@@ -90,7 +94,7 @@ def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkey
     (first,) = locate("a dog", "--top", "1")
     assert (list(first), [list(span) for span in first["spans"]]) == (
         ["query", "spans"],
-        [["start", "end", "score"]],
+        [["start", "end", "score", "video"]],
     )
     monkeypatch.delattr(runner, "prepared_rows")
     assert locate("a cat", "a dog", "--top", "1")[1] == first
@@ -110,7 +114,9 @@ def test_xclip_finds_a_generated_shape_and_not_a_strangers_sentence(trained):
     table = csv.DictReader((trained / "data/demo/g/annotations.csv").read_text().splitlines())
     row = next(table)
     video = video_of(trained, "g", row["video"].removesuffix(".mp4"))
-    shape, crowd = momentgraph.load().locate(video, [row["sentence"], "a man plays guitar on stage"])
+    shape, crowd = momentgraph.load(extractor="xclip").locate(
+        video, [row["sentence"], "a man plays guitar on stage"]
+    )
     assert rows(shape["spans"])[0][:2] == pytest.approx([float(row["start"]), float(row["end"])], abs=1)
     assert crowd["spans"] == []
 
@@ -177,7 +183,7 @@ def test_only_the_recorded_weights_are_accepted(trained, tmp_path, tiny_clip, ti
             "stands for the absence of an event",
         ),
         (lambda finder, video: finder.events(video, ["dog"]), "video_0000.mp4 has no sound"),
-        (lambda finder, video: finder.events(video.parent, ["dog"]), "is a folder"),
+        (lambda finder, video: finder.events(video.parent, ["dog"]), "No video can be searched:"),
     ],
 )
 def test_a_bad_question_names_the_cause(trained, ask, message):

@@ -59,14 +59,13 @@ def test_a_span_within_frames_of_uneven_length_keeps_their_times(tmp_path):
 def test_awkward_files_give_clips_that_look_and_sound_the_same(tmp_path, shared_data):
     for name in json.loads((shared_data / "awkward_media/manifest.json").read_text()):
         video, clip = shared_data / "awkward_media" / name, tmp_path / "clip.mp4"
-        if not (info := probe(video)).has_picture:
-            continue
-        start = min(1.0, info.duration_seconds / 2)
+        start = min(1.0, (info := probe(video)).duration_seconds / 2)
         cut_clip(video, start, start + 0.2, clip)
-        (ours,), (theirs,) = read_frames(clip, [0.01]), read_frames(video, [start + 0.01])
-        assert 0 <= ours.width - theirs.width <= 1 and 0 <= ours.height - theirs.height <= 1, name
-        brightness = np.float32(ours.crop((0, 0, *theirs.size)).convert("L"))
-        assert np.abs(brightness - theirs.convert("L")).mean() < 4, name
+        if info.has_picture:
+            (ours,), (theirs,) = read_frames(clip, [0.01]), read_frames(video, [start + 0.01])
+            assert 0 <= ours.width - theirs.width <= 1 and 0 <= ours.height - theirs.height <= 1, name
+            brightness = np.float32(ours.crop((0, 0, *theirs.size)).convert("L"))
+            assert np.abs(brightness - theirs.convert("L")).mean() < 4, name
         if info.has_sound:
             (ours,), (theirs,) = (read_windows(p, [t], 0.2, 4000) for p, t in ((clip, 0), (video, start)))
             assert theirs.std() < 1e-3 or np.corrcoef(ours, theirs)[0, 1] > 0.9, name

@@ -1,5 +1,6 @@
 """The cache of encoded videos and texts, and listing and pruning the cache folder."""
 
+import json
 import os
 import re
 import time
@@ -17,6 +18,7 @@ from momentgraph.utils.files import PARTIAL, cache_folder, read_entry, write_ent
 
 ABOUT = "about"  # names the encoder for `momentgraph cache`; its date is that of the last use
 DAY_SECONDS = 86_400
+MAPPED_BYTES = 1 << 20  # a smaller entry is read and checked in about the time that mapping it takes
 # The folder may be one that holds other things too, so only names that we give are touched.
 OWN_NAME = re.compile(r"[0-9a-f]{32,64}(\.\w+)?")
 LOOSE_ENTRIES = {"training": "training states", "hashes": "file hashes", "precision": "precision checks"}
@@ -37,6 +39,22 @@ class Cache:
         """An entry's arrays, or None if it is absent or damaged."""
         payload = read_entry(self._path(content))
         return None if payload is None else dict(sorted(load(payload).items()))
+
+    def mapped(self, content: str) -> dict[str, NDArray] | None:
+        """As `get` for arrays of floats, but a large entry is mapped, and checked for its length alone."""
+        try:
+            if (path := self._path(content)).stat().st_size < MAPPED_BYTES:
+                return self.get(content)
+            file = np.asarray(np.memmap(path, mode="r"))
+            start = 8 + int.from_bytes(file[:8].tobytes(), "little")
+            return {
+                name: file[start:][slice(*own["data_offsets"])]
+                .view(f"<f{int(own['dtype'][1:]) // 8}")
+                .reshape(own["shape"])
+                for name, own in json.loads(file[8:start].tobytes()).items()
+            }
+        except (OSError, ValueError, KeyError):
+            return None
 
     def put(self, content: str, arrays: Mapping[str, NDArray]) -> None:
         write_entry(self._path(content), save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))

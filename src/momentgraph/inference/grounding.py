@@ -1,5 +1,6 @@
 """Finding the spans that sentences describe in a new video."""
 
+import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,7 +12,9 @@ from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.stream import TextTable
 from momentgraph.features.text import TextEncoder
 from momentgraph.inference.answers import Answer, ScoredSpan
+from momentgraph.inference.languages import check_readable
 from momentgraph.inference.loading import LoadedModel
+from momentgraph.inference.scores import GENERIC_SENTENCES, NONSENSE, SentenceBank
 from momentgraph.inference.video import VideoReader
 from momentgraph.inference.windows import VAGUE_SENTENCES, Window, cut_windows, predict_with_presence, search
 from momentgraph.language.parsing import parse_sentences
@@ -25,6 +28,8 @@ from momentgraph.utils.devices import one_numpy_thread
 
 
 class Locator:
+    """A grounding model with its encoders. Threads hold `asking` to use it, and `encoding` to encode."""
+
     def __init__(self, loaded: LoadedModel) -> None:
         assert isinstance(loaded.model, GroundingModel)
         self.loaded, self.model, self.read = (
@@ -33,6 +38,7 @@ class Locator:
             VideoReader(loaded.extractors, loaded.roles),
         )
         self._windows: tuple[Footage, list[Window]] | None = None
+        self.asking, self.encoding = threading.RLock(), threading.Lock()
         self._words: dict[str, NDArray[np.float32]] = {}
 
     def __call__(
@@ -62,6 +68,11 @@ class Locator:
                     answers.append({"query": sentence, "spans": [], "closest": spans})
         return answers
 
+    def check(self, sentences: Sequence[str], *, is_compared: bool) -> None:
+        """Refuse what the text encoder cannot read, if the model or the sentence bank will rely on it."""
+        if self.encode_text and (is_compared or "sentence" in self.model.settings.inputs):
+            check_readable(sentences, self.encode_text, by_script=bool(self.model.learnt_parameters()))
+
     def _rank(self, query: QueryExample, top: int, is_long: bool) -> tuple[NDArray, float | None]:
         """The best spans, and the chance that the query is present, if the model can tell."""
         if not (is_long and self._windows):
@@ -85,18 +96,23 @@ class Locator:
                 self._words.update(zip(new, self._look_up(new), strict=True))
             words = TextTable(needed, np.stack([self._words[word] for word in needed]))
         # In a long video, a sentence's vector also serves to rank the windows' answers.
-        if ("sentence" in inputs or is_long) and self._encode:
-            vectors = TextTable(sentences, self._encode(sentences))
+        if ("sentence" in inputs or is_long) and self.encode_text:
+            vectors = TextTable(sentences, self.encode_text(sentences))
         return QueryBuilder(dict(zip(sentences, parses, strict=True)), Lexicon(words, vocabularies), vectors)
 
     @cached_property
-    def _encode(self) -> TextEncoder | None:
+    def encode_text(self) -> TextEncoder | None:
         visual = self.loaded.extractors.get("visual")
         return TextEncoder(visual.text_encoder) if visual and visual.text_encoder else None
 
     @cached_property
+    def bank(self) -> SentenceBank:
+        assert self.encode_text
+        return SentenceBank(self.encode_text(GENERIC_SENTENCES), self.encode_text(NONSENSE))
+
+    @cached_property
     def _vague(self) -> NDArray[np.float32] | None:
-        return self._encode(VAGUE_SENTENCES) if self._encode else None
+        return self.encode_text(VAGUE_SENTENCES) if self.encode_text else None
 
     @cached_property
     def _look_up(self) -> Callable[[Sequence[str]], NDArray[np.float32]]:

@@ -18,7 +18,7 @@ from momentgraph.utils.progress import console
 if TYPE_CHECKING:
     from momentgraph.models.base import Model
 
-PICTURE_ENCODER = "xclip"
+PICTURE_ENCODERS = {"grounding": "siglip2", "events": "xclip"}
 WHOLE_SECONDS = 150.0  # the benchmarks' longest videos, roughly
 
 
@@ -93,7 +93,7 @@ def training_free(
         return settings
 
     if task == "grounding":
-        visual = encoder(name or PICTURE_ENCODER, weights, "visual")
+        visual = encoder(name or PICTURE_ENCODERS[task], weights, "visual")
         return LoadedModel(SimilaritySettings(), {"visual": visual}, {"visual": "visual"})
     if weights and not name:
         raise InputError("say whose weights these are, with --extractor imagebind or --extractor clap")
@@ -114,6 +114,8 @@ def training_free(
         if name and ("visual" in chosen or not extractors):
             picture = encoder(name, weights, "visual")
         else:
-            picture = encoder(PICTURE_ENCODER if name else ready_event_extractors()["visual"], None, "visual")
+            picture = encoder(
+                PICTURE_ENCODERS[task] if name else ready_event_extractors()["visual"], None, "visual"
+            )
         extractors = {"visual": picture, **extractors}
     return LoadedModel(TrainingFreeSettings(), extractors, {role: role for role in extractors})

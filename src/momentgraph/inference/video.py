@@ -6,6 +6,7 @@ from typing import Any
 
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.extraction import Extraction
+from momentgraph.inference.checks import VideoError
 from momentgraph.media.probing import remembered_probe
 from momentgraph.media.source import Source
 from momentgraph.tasks.base import Footage
@@ -27,11 +28,11 @@ class VideoReader:
     def __call__(self, video: Path) -> Footage:
         try:
             content = (source := Source(video)).content()
-            if self._last is None or self._last.id != content:
+            if (footage := self._last) is None or footage.id != content:
                 stores = {name: {content: own.stream(source)} for name, own in self.extractions.items()}
-                self._last = Footage(content, remembered_probe(video).duration_seconds, stores)
+                self._last = footage = Footage(content, remembered_probe(video).duration_seconds, stores)
         except MediaError as error:
-            raise InputError(f"{video} {error}") from None
+            raise VideoError(f"{video} {error}") from None
         except OSError as error:
             raise InputError(f"{error.filename or video}: {error.strerror}") from None
-        return self._last
+        return footage

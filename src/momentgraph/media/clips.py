@@ -28,17 +28,17 @@ def cut_clip(video: Path, start: float, end: float, out: Path) -> None:
     info = remembered_probe(video)
     if not 0 <= start < (end := min(end, info.duration_seconds)):
         raise MediaError(f"lasts {info.duration_seconds:g} s, and has no such span")
-    pictures, sounds = (
-        _pictures(video, start, end),
-        _sounds(video, start, end) if info.has_sound else iter(()),
-    )
-    first = next(pictures)
     with atomic(out) as scratch, av.open(scratch, "w", "mp4", options={"movflags": "faststart"}) as file:
-        h264 = file.add_stream("libx264", options=H264, width=first.width, height=first.height)
-        h264.time_base = h264.codec_context.time_base = TICK
-        tracks = [_with_durations(_encode(h264, chain([first], pictures)), round((end - start) / TICK))]
+        tracks = []
+        if info.has_picture:
+            first = next(pictures := _pictures(video, start, end))
+            h264 = file.add_stream("libx264", options=H264, width=first.width, height=first.height)
+            h264.time_base = h264.codec_context.time_base = TICK
+            packets = _encode(h264, chain([first], pictures))
+            tracks.append(_with_durations(packets, round((end - start) / TICK)))
         if info.has_sound:
-            tracks.append(_encode(file.add_stream("aac", SAMPLE_RATE, AAC, layout="stereo"), sounds))
+            aac = file.add_stream("aac", SAMPLE_RATE, AAC, layout="stereo")
+            tracks.append(_encode(aac, _sounds(video, start, end)))
         for packet in heapq.merge(*tracks, key=lambda packet: packet.pts * packet.time_base):
             file.mux(packet)
 
