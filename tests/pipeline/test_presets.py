@@ -186,6 +186,26 @@ def test_a_preset_has_its_published_counts_less_the_reversed_rows(shared_data, p
     assert Counter(query.split for query in dataset.queries) == counts
 
 
+def test_the_cd_presets_score_test_spans_as_published(run, tmp_path):
+    moments = {"train": [[0, 4]], "val": [[0, 4]], "test_ood": [[0, 16], [6, 2], [9, 10]]}
+    (archive := tmp_path / "archive").mkdir()
+    for split, spans in moments.items():
+        entry = {"video_duration": 8, "timestamps": spans, "sentences": ["a dog runs"] * len(spans)}
+        (tmp_path / f"{split}.json").write_text(json.dumps({split: entry}))
+        np.save(archive / f"{split}.npy", np.eye(4))
+    dataset = {
+        "preset": "charades-cd",
+        "annotations": [f"{split}.json" for split in moments],
+        "visual": "own",
+    }
+    own = {"base": "imported", "path": "archive", "trained_on": ["Kinetics"]}
+    assert "scored as published" in run("grounding", ["whole-video"], dataset, extractors={"own": own})
+    scores = json.loads(Path("data/scores/it/whole-video/seed-0/metrics.json").read_text())["test_ood"][
+        "total"
+    ]
+    assert (scores["items"], scores["miou"]) == (3, pytest.approx(100 * (0.5 + 0 + 0) / 3))
+
+
 def test_a_file_may_be_pinned_by_gits_hash(tmp_path):
     (tmp_path / "a").write_text("abc")
     blob = subprocess.check_output(["git", "hash-object", tmp_path / "a"], text=True).strip()

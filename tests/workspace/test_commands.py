@@ -154,6 +154,19 @@ def test_one_of_two_joined_archives_shares_the_texts_space(features, tiny_clip, 
     assert products == pytest.approx(frames @ text / np.linalg.norm(frames, axis=1), abs=1e-3)
 
 
+def test_events_start_on_features_with_a_text_side(features, tiny_clip):
+    Path("a.csv").write_text(Path("a.csv").read_text().replace("sentence", "label"))
+    options = (*features[:3], "frames", "--step", 1)
+    with pytest.raises(InputError, match="--text"):
+        command("init", "work", *options)
+    command("init", "work", *options, "--text", "clip")
+    params = yaml.safe_load(Path("work/params.yaml").read_text())
+    params["extractors"]["clip"], params["models"] = {"weights": tiny_clip}, {"hschg-plus": {"epochs": 1}}
+    run_stages(Path("work"), params)
+    total = read_json(Path("work/data/scores/footage/background/seed-0/metrics.json"), dict)["test"]["total"]
+    assert (total["covered"], total["acc"]) == (1, 50)  # two of four seconds are background
+
+
 def test_the_manuals_reader_runs_as_printed(footage, monkeypatch):
     manual = (CHECKOUT / "docs/extending.md").read_text()
     Path("my_reader.py").write_text(re.search(r"```python\n(# my_reader\.py\n.*?)```", manual, re.DOTALL)[1])

@@ -65,7 +65,12 @@ def fit_dataset(
         return check_videos(located, folder, task, without_sound, modalities)
     training = tuple(query for query in located.queries if query.split in (None, "train"))
     fitted = check_videos(replace(located, queries=training), folder, task, without_sound, modalities)
-    scored = (query for query in located.queries if query.split not in (None, "train"))
+    # A reversed span becomes an empty one, which no answer meets, so that its query still counts.
+    scored = (
+        replace(query, spans=tuple((start, max(start, end)) for start, end in query.spans))
+        for query in located.queries
+        if query.split not in (None, "train")
+    )
     queries = tuple(sorted((*fitted.queries, *scored), key=lambda query: query.id))
     note = "Validation and test spans are scored as published, even where they pass the video's end."
     return replace(fitted, queries=queries, notes=(*fitted.notes, note))
