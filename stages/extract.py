@@ -41,8 +41,11 @@ def _import(
 
 
 def _encode(dataset: str, settings: ModelSource, role: Role, sources: dict[str, Source], out: Path) -> bool:
+    from momentgraph.extractors.base import load_extractor
     from momentgraph.features.extraction import Extraction
 
+    if text := settings.text_encoder:  # a later stage needs it, so an absent tokenizer shows before the work
+        load_extractor(text).tower("text")
     with open_pool() as pool:
         outcome = Extraction(settings, role, pool).write(sources, out)
     if not outcome.encoded + outcome.reused:

@@ -33,6 +33,7 @@ CASES = {
     case.name: case
     for case in (
         Case("xclip", ("visual",), 6, 2, 50),
+        Case("siglip2", ("visual",), 6, 1, 50),
         Case("clip", ("visual",), 6, 2, 50),
         Case("i3d", ("visual",), 2, 2, 30),
         Case("detr", ("objects",), 1, 2, 30),

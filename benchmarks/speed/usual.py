@@ -27,6 +27,16 @@ def xclip(weights, device):
     return picture_tower(transformers.XCLIPModel.from_pretrained(weights).to(device), weights)
 
 
+def siglip2(weights, device):
+    import transformers
+
+    model = transformers.SiglipModel.from_pretrained(weights).to(device)
+    processor = transformers.AutoImageProcessor.from_pretrained(weights)
+    return lambda frames: (
+        model.get_image_features(**processor(frames, return_tensors="pt").to(device)).pooler_output
+    )
+
+
 def picture_tower(model, weights):
     from transformers import CLIPImageProcessor
 
@@ -83,7 +93,7 @@ def clap(weights, device):
     return encode
 
 
-MODELS = {"clip": clip, "xclip": xclip, "i3d": i3d, "detr": detr, "clap": clap}
+MODELS = {"clip": clip, "xclip": xclip, "siglip2": siglip2, "i3d": i3d, "detr": detr, "clap": clap}
 
 
 def opencv_frames(path, times):

@@ -60,6 +60,9 @@ def _enlarge(folder, name):
     match name:
         case "xclip":
             model, size = library.XCLIPModel(library.XCLIPConfig()), {"size": 224}
+        case "siglip2":
+            model = library.SiglipModel(library.SiglipConfig(text_config={"vocab_size": 259}))
+            size = {"size": {"height": 224, "width": 224}}
         case "clap":
             model, size = library.ClapModel(library.ClapConfig()), {}
         case "detr":

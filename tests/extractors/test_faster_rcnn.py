@@ -11,7 +11,7 @@ from torch.nn import functional
 from momentgraph.extractors.catalogue import FasterRcnnSettings
 from momentgraph.extractors.common import detectron2_worker as faster_rcnn_worker
 from momentgraph.extractors.common.encoder import Encoder
-from momentgraph.extractors.faster_rcnn import Detector, read_pickled_arrays
+from momentgraph.extractors.faster_rcnn import Detector, read_arrays, read_pickled_arrays
 from momentgraph.utils.environments import DETECTRON2
 from momentgraph.utils.errors import InputError
 from support.examples import raw_rows
@@ -27,7 +27,7 @@ with torch.no_grad():
 
 
 def test_the_stems_pool_and_res5_are_caffes(faster_rcnn, tmp_path):
-    arrays = read_pickled_arrays(Path(faster_rcnn["weights"]), "")
+    arrays = read_arrays(Path(faster_rcnn["weights"]), "")
     picture, region = 50 * torch.randn(1, 3, 62, 58), torch.randn(1, 1024, 14, 14)
     np.savez(tmp_path / "weights.npz", **arrays)
     np.savez(tmp_path / "inputs.npz", picture, region)
@@ -91,3 +91,31 @@ def test_a_pickle_gives_arrays_and_runs_nothing(tmp_path, protocol):
     with pytest.raises(InputError, match="not a detectron2 checkpoint of plain arrays"):
         read_pickled_arrays(path, "")
     assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("is_zip", [False, True])
+def test_the_hub_s_pytorch_copy_gives_the_pickle_s_weights(tmp_path, monkeypatch, is_zip):
+    used = {"backbone.stem.conv1.weight": torch.rand(2, 3), "backbone.stem.conv1.norm.bias": torch.rand(2)}
+    unused = {
+        "backbone.stem.conv1.norm.num_batches_tracked": torch.tensor(0),
+        "proposal_generator.anchor_generator.cell_anchors.0": torch.rand(12, 4),
+        "roi_heads.box_predictor.fc_attr.weight": torch.rand(2, 2),
+    }
+    torch.save(used | unused, tmp_path / "pytorch_model.bin", _use_new_zipfile_serialization=is_zip)
+    (tmp_path / "a.pkl").write_bytes(
+        pickle.dumps({"model": {k: v.numpy() for k, v in (used | unused).items()}})
+    )
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda name, file, revision: tmp_path / file)
+    for weights in (
+        "unc-nlp/frcnn-vg-finetuned",
+        tmp_path,
+        tmp_path / "pytorch_model.bin",
+        tmp_path / "a.pkl",
+    ):
+        arrays = read_arrays(FasterRcnnSettings(weights=str(weights)).weights_path(), "")
+        assert {k: v.tolist() for k, v in arrays.items()} == {k: v.tolist() for k, v in used.items()}
+
+
+def test_absent_weights_name_their_address_and_the_ways_out(tmp_path):
+    with pytest.raises(InputError, match=r"nlp\.cs\.unc\.edu/models/.*unc-nlp/frcnn-vg-finetuned.*detr"):
+        FasterRcnnSettings(weights=str(tmp_path / "absent.pkl")).weights_id()

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import cache, features, inference, models, scores, splits, workspace
+from momentgraph.cli import cache, doctor, features, inference, models, scores, splits, workspace
 from momentgraph.utils.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -22,6 +22,7 @@ for command in (
     *features.COMMANDS,
     models.models,
     models.check_model,
+    doctor.doctor,
 ):
     app.command()(command)
 app.add_typer(splits.app, name="splits")

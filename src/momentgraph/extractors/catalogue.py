@@ -4,12 +4,12 @@ import ast
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from momentgraph.extractors.common.modalities import modalities
-from momentgraph.extractors.common.weights import default_path
+from momentgraph.extractors.common.weights import default_path, local_checksum, require
 from momentgraph.extractors.settings import (
     LABEL_ROLES,
     ExtractorSettings,
@@ -18,6 +18,7 @@ from momentgraph.extractors.settings import (
     ModelSource,
     Role,
 )
+from momentgraph.utils.downloads import hub_file
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.hashing import content_sha256, digest
 from momentgraph.utils.plugins import find_source
@@ -155,9 +156,10 @@ class FasterRcnnSettings(ModelSource):
     name = "faster-rcnn"
     implementation = "momentgraph.extractors.faster_rcnn:FasterRcnn"
     roles = ("objects",)
+    hub_copy: ClassVar[str] = "unc-nlp/frcnn-vg-finetuned"
     remedy = (
-        "Download faster_rcnn_from_caffe_attr.pkl, which github.com/airsplay/py-bottom-up-attention links "
-        "to, to that path, or set `weights` to your copy."
+        "Download https://nlp.cs.unc.edu/models/faster_rcnn_from_caffe_attr.pkl to that path, or set "
+        f"`weights` to your copy, or to {hub_copy} for the hub's. `objects: detr` needs neither."
     )
 
     weights: str = Field(default_factory=lambda: str(default_path("faster_rcnn_from_caffe_attr.pkl")))
@@ -166,6 +168,17 @@ class FasterRcnnSettings(ModelSource):
     labels: Path | None = None  # a copy of objects_vocab.txt, which is otherwise downloaded
     proposals: PositiveInt = 300  # each costs 5.9 GFLOP
     short_side: int = Field(800, ge=64)
+
+    def weights_id(self) -> str:
+        if self.weights == self.hub_copy:
+            return local_checksum(self.weights_path(), self.sha256, self.remedy)
+        return super().weights_id()
+
+    def weights_path(self) -> Path:
+        if self.weights == self.hub_copy:
+            return hub_file(self.weights, None, "pytorch_model.bin", "`objects: detr` does without it.")
+        path = super().weights_path()
+        return require(path / "pytorch_model.bin", self.remedy) if path.is_dir() else path
 
 
 class BoundAudioSettings(ModelSource):

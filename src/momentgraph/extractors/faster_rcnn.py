@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from momentgraph.extractors.base import Extractor, Labeller, Pictures, Tower
 from momentgraph.extractors.catalogue import FasterRcnnSettings
 from momentgraph.extractors.common import detectron2_worker as worker
-from momentgraph.extractors.common.checkpoints import refuse_misfit
+from momentgraph.extractors.common.checkpoints import read_checkpoint, refuse_misfit
 from momentgraph.utils import limits
 from momentgraph.utils.downloads import PinnedFile
 from momentgraph.utils.environments import DETECTRON2
@@ -33,8 +33,11 @@ VISUAL_GENOME = PinnedFile(
     "data/genome/1600-400-20/objects_vocab.txt",
     "d985096938db111f585a311ff0a2ee9092fbc325c3a619ac9622e57e5389722f",
 )
-# Class scores depend neither on the attribute head nor on stored copies of configured constants.
-UNUSED_KEYS = re.compile(r".*\.(cls_embedding|fc_attr|attr_score|cell_anchors)\..*|pixel_(mean|std)")
+# Class scores depend neither on the attribute head nor on stored constants and step counters.
+UNUSED_KEYS = re.compile(
+    r".*\.(cls_embedding|fc_attr|attr_score|cell_anchors)\..*|pixel_(mean|std)|.*_tracked"
+)
+PYTORCH_HEADERS = (b"PK", b"\x80\x02\x8a\x0al\xfc")  # of torch.save's two formats
 VERSIONS = (
     "from importlib.metadata import version; print(*map(version, ['detectron2', 'torch', 'torchvision']))"
 )
@@ -84,7 +87,7 @@ class Detector(nn.Module):
         path, remedy = self.settings.weights_path(), self.settings.remedy
         with TemporaryDirectory() as scratch:
             weights, proposals = f"{scratch}/weights.npz", str(self.settings.proposals)
-            np.savez(weights, allow_pickle=False, **read_pickled_arrays(path, remedy))
+            np.savez(weights, allow_pickle=False, **read_arrays(path, remedy))
             command = [_python(), "-I", "-W", "ignore", worker.__file__, weights, device, proposals]
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             weakref.finalize(self, process.communicate)  # closing its input ends the worker
@@ -148,6 +151,17 @@ class _ArraysOnly(pickle.Unpickler):
         return lambda *arguments: stand_in(*arguments)  # a pickle can set attributes on what it is given
 
 
+def read_arrays(path: Path, remedy: str) -> dict[str, NDArray]:
+    """Read the used weights from detectron2's pickle, or from the hub's PyTorch copy of it."""
+    with path.open("rb") as file:
+        is_pytorch = file.read(8).startswith(PYTORCH_HEADERS)
+    if is_pytorch:
+        state = {key: value.float().numpy() for key, value in read_checkpoint(path, remedy).items()}
+    else:
+        state = read_pickled_arrays(path, remedy)
+    return {key: np.asarray(v, np.float32) for key, v in state.items() if not UNUSED_KEYS.fullmatch(key)}
+
+
 def read_pickled_arrays(path: Path, remedy: str) -> dict[str, NDArray]:
     try:
         with path.open("rb") as file:
@@ -158,6 +172,6 @@ def read_pickled_arrays(path: Path, remedy: str) -> dict[str, NDArray]:
         limits.check_unpacked(
             sum(a.nbytes for a in state.values()), path.stat().st_size, limits.WEIGHTS, path
         )
-        return {key: np.asarray(v, np.float32) for key, v in state.items() if not UNUSED_KEYS.fullmatch(key)}
+        return state
     except (pickle.UnpicklingError, OSError, EOFError, LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{path} is not a detectron2 checkpoint of plain arrays. {remedy}") from None

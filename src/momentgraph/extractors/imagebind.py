@@ -6,7 +6,7 @@ a model that wants those lengths applies them itself.
 
 import re
 import sys
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -26,12 +26,14 @@ from momentgraph.extractors.common.filterbank import MEL_BINS, RATE, log_mel
 from momentgraph.extractors.common.pixels import Standardise, centre_square
 from momentgraph.extractors.common.tokens import clip_tokens
 from momentgraph.extractors.common.transformer import Block, PatchTransformer, TextTransformer
-from momentgraph.extractors.common.weights import hub_file
+from momentgraph.extractors.common.weights import default_path, local_checksum
+from momentgraph.utils.downloads import hub_file
 from momentgraph.utils.errors import InputError
 
 PIXEL_MEAN = (0.48145466, 0.4578275, 0.40821073)
 PIXEL_DEVIATION = (0.26862954, 0.26130258, 0.27577711)
 CONTEXT, VOCABULARY_SIZE = 77, 49408
+TOKENIZER_SHA256 = "a75dc79c6ec004a7e2d346c20e0af8d29aa2b251ea356964718aef8b8f052e80"
 SPECTROGRAM_FRAMES = 204
 SPECTROGRAM_MEAN, SPECTROGRAM_DEVIATION = -4.268, 9.138
 
@@ -70,17 +72,9 @@ class ImageBind(Extractor[ImageBindSettings]):
             sound = Sound(RATE, first_channel=True)
             return Tower(sound, spectrogram, partial(self.build, "audio"), cpu_batch=4, gpu_batch=256)
         if role == "text":
-            return Tower(Text(), self._tokens, partial(self.build, "text"), cpu_batch=128, gpu_batch=1024)
+            tokens = partial(clip_tokens, tokenizer_file=find_tokenizer(), context=CONTEXT)
+            return Tower(Text(), tokens, partial(self.build, "text"), cpu_batch=128, gpu_batch=1024)
         return Tower(Pictures(), picture, partial(self.build, "vision"), cpu_batch=4, gpu_batch=64)
-
-    def _tokens(self, text: str) -> NDArray[np.int64]:
-        return clip_tokens(text, self._tokenizer_file, CONTEXT)
-
-    @cached_property
-    def _tokenizer_file(self) -> Path:
-        """CLIP's vocabulary, from X-CLIP's files, since the checkpoint has none."""
-        xclip = XClipSettings()
-        return hub_file(xclip.weights, xclip.commit(), "tokenizer.json")
 
     def build(self, modality: str) -> nn.Module:
         """One modality's network, sized by the checkpoint, behind the step that shapes its input."""
@@ -125,6 +119,10 @@ class ImageBindReference(ImageBind):
 
     libraries = ("imagebind", "imagebind-unofficial")
 
+    def versions(self) -> dict[str, str | None]:
+        import_models()  # so that its absence shows before any work
+        return super().versions()
+
     def network(
         self, modality: str, state: dict[str, Tensor], depth: int, width: int, output: int
     ) -> nn.Module:
@@ -147,6 +145,17 @@ class OneModality(nn.Module):
         if self.modality == "text":
             batch = functional.pad(batch, (0, CONTEXT - batch.shape[1]))
         return functional.normalize(self.model({self.modality: batch})[self.modality], dim=-1)
+
+
+def find_tokenizer() -> Path:
+    """Find CLIP's vocabulary, which the checkpoint lacks: a copy beside the weights, or else X-CLIP's."""
+    xclip, copy = XClipSettings(), default_path("clip-tokenizer.json")
+    url = f"https://huggingface.co/{xclip.weights}/resolve/{xclip.commit()}/tokenizer.json"
+    remedy = f"ImageBind's text tower needs its tokenizer: save {url} as {copy}."
+    if not copy.exists():
+        return hub_file(xclip.weights, xclip.commit(), "tokenizer.json", remedy)
+    local_checksum(copy, TOKENIZER_SHA256, remedy)
+    return copy
 
 
 def import_models() -> Any:

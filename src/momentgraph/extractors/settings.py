@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat
 
 from momentgraph.extractors.common import weights as locations
 from momentgraph.utils import limits
+from momentgraph.utils.downloads import hub_file
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import read_json
 from momentgraph.utils.hashing import digest
@@ -118,7 +119,7 @@ class HubSource(ModelSource):
         revision = self.revision or self.pinned_revisions.get(self.weights)
         if revision and len(revision) == 40:
             return revision
-        return locations.hub_file(self.weights, revision, "config.json").parent.name
+        return hub_file(self.weights, revision, "config.json").parent.name
 
     def weights_id(self) -> str:
         if locations.is_hub_name(self.weights):
@@ -134,7 +135,7 @@ class HubSource(ModelSource):
     def config(self) -> dict[str, Any]:
         """Read the model's config.json, without downloading its weights."""
         if locations.is_hub_name(self.weights):
-            path = locations.hub_file(self.weights, self.commit(), "config.json")
+            path = hub_file(self.weights, self.commit(), "config.json")
         else:
             path = locations.require(Path(self.weights).expanduser() / "config.json", self.remedy)
         limits.check_file(path, limits.DESCRIPTION)

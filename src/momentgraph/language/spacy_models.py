@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from momentgraph.utils.downloads import before_download
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder
 from momentgraph.utils.progress import console
@@ -19,6 +20,7 @@ def model_folder(model: str) -> Path:
     """Return the folder that `spacy.load` takes. Only the first call uses the network."""
     folder = cache_folder() / "spacy" / model
     if not folder.exists():
+        before_download(model)
         console.print(f"Fetching {model} from conda-forge")
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from momentgraph.utils import limits
+from momentgraph.utils.downloads import hub_file
 from momentgraph.utils.errors import InputError
 
 if TYPE_CHECKING:
@@ -123,13 +124,13 @@ def _read_state(content: bytes, path: Path) -> "dict[str, Tensor]":
 
 def _bert_file(bert: str, name: str) -> str:
     """Read a file of the BERT that the archive names: a folder here or Google's own, but no other."""
-    from huggingface_hub import hf_hub_download
-
     try:
         if Path(bert).is_dir():
             file = Path(bert, name)
         elif known := GOOGLES_BERTS.fullmatch(bert):
-            file = Path(hf_hub_download(f"google-bert/{known[1]}", name, revision=PINNED_BERTS.get(known[1])))
+            file = hub_file(
+                f"google-bert/{known[1]}", PINNED_BERTS.get(known[1]), name, "The SRL archive needs it."
+            )
         else:
             raise ValueError("only Google's BERTs are downloaded; put its files in a folder of that name")
         limits.check_file(file, limits.DESCRIPTION)

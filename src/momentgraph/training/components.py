@@ -11,7 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from momentgraph.extractors.catalogue import EXTRACTORS, BoundAudioSettings, extractor_kind
+from momentgraph.extractors.catalogue import (
+    EXTRACTORS,
+    BoundAudioSettings,
+    FasterRcnnSettings,
+    extractor_kind,
+)
 from momentgraph.extractors.common.screening import check_extractor_limits, screen_weights
 from momentgraph.extractors.common.weights import MODEL_FILES, default_path, is_hub_name
 from momentgraph.extractors.settings import ExtractorSettings, HubSource, ModelSource
@@ -41,6 +46,8 @@ def record_extractor(extractor: ExtractorSettings, role: str, checksum: str, spa
         settings["weights"] = SOUND_MAP
     elif isinstance(extractor, HubSource) and "@" in checksum:
         settings |= {"weights": weights, "revision": checksum.rpartition("@")[2]}
+    elif weights == FasterRcnnSettings.hub_copy:
+        settings["weights"] = weights
     elif weights and weights != type(extractor).model_fields["weights"].get_default(
         call_default_factory=True
     ):
@@ -126,6 +133,8 @@ class Rebuilder:
                 screen_weights(path)  # before it is hashed
             yield {"weights": str(path)}
         yield {}
+        if kind is FasterRcnnSettings and recorded == FasterRcnnSettings.hub_copy:
+            yield {"weights": recorded}
 
     def _allow_download(self, kind: type[HubSource], name: str, commit: str) -> None:
         from huggingface_hub import try_to_load_from_cache

@@ -15,6 +15,7 @@ ALLENNLP_PACKAGES = [
     *("allennlp==2.10.1", "allennlp-models==2.10.1", "numpy==1.23.5", "setuptools==80.9.0"),
     *("spacy==3.3.2", "torch==1.12.1", "transformers==4.20.1"),
 ]
+ASSUMED_CUDA = "12"  # the oldest that has builds, which later drivers run too
 IMAGEBIND = "git+https://github.com/facebookresearch/ImageBind@53680b02d7e37b19b124fa37bae4b6c98c38f5be"
 IMAGEBIND_PACKAGES = [["einops", "iopath", "regex"], ["--no-deps", IMAGEBIND]]
 
@@ -56,9 +57,14 @@ class Environment:
     async def _install(self, packages: list[str]) -> None:
         import rattler
 
-        records = await rattler.solve(
-            ["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect()
-        )
+        machine = rattler.VirtualPackage.detect()
+        # A login node has no driver, but sets up for the nodes that have one.
+        has_driver = any(package.into_generic().name == "__cuda" for package in machine)
+        if any("cuda" in package for package in packages) and not has_driver:
+            assumed = rattler.VirtualPackageOverrides(cuda=rattler.Override.string(ASSUMED_CUDA))
+            machine = rattler.VirtualPackage.detect(assumed)
+            console.print(f"This machine has no NVIDIA driver, so the build is for CUDA {ASSUMED_CUDA}")
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
         await rattler.install(records, self.folder)
 
 

@@ -2,10 +2,11 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
 
+from momentgraph.utils.downloads import ask_hub, hub_file
 from momentgraph.utils.errors import InputError
 from momentgraph.utils.files import cache_folder, cached_json
 from momentgraph.utils.hashing import digest, file_sha256
@@ -15,6 +16,7 @@ WEIGHT_FORMATS = ("model*.safetensors", "pytorch_model*.bin")  # whole or in sha
 SETTINGS_FILES = ("*.json", "*.txt", "*.jinja")
 MODULE_FOLDER = re.compile(r"\.|\d_\w+")  # sentence-transformers keeps its later modules in numbered folders
 VARIANT = re.compile(r"\..*\.")  # such as model.fp16.safetensors, a copy of the weights in another type
+SHARD_COUNT = re.compile(r"-of-(\d+)")
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -58,39 +60,27 @@ def is_hub_name(weights: str) -> bool:
     return bool(HUB_NAME.fullmatch(weights)) and not Path(weights).parent.exists()
 
 
-def hub_file(name: str, revision: str | None, file: str) -> Path:
-    """One file of a hub model, inside a folder named after its commit. The network is a last resort."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(known := try_to_load_from_cache(name, file, revision=revision), str):
-        return Path(known)
-    return Path(_from_hub(hf_hub_download, name, file, revision=revision))
-
-
 def hub_model(name: str, commit: str) -> Path:
-    """The folder of a hub model, with its weights in one format only."""
-    for file in cached_json(cache_folder() / "hub" / commit, lambda: _model_files(name, commit)):
-        hub_file(name, commit, file)
-    return hub_file(name, commit, "config.json").parent
+    """Find the folder of a hub model, with its weights in one format only."""
+    folder = hub_file(name, commit, "config.json").parent
+    try:
+        for file in cached_json(cache_folder() / "hub" / commit, lambda: _model_files(name, commit)):
+            hub_file(name, commit, file)
+    except InputError:
+        # Without the hub, what another program fetched will do, if it has all the weights.
+        shards = weight_files(folder)
+        if not shards or len(shards) != int((SHARD_COUNT.findall(shards[0].name) or [1])[0]):
+            raise
+    return folder
 
 
 def _model_files(name: str, commit: str) -> list[str]:
     from huggingface_hub import list_repo_files
 
-    listed = [PurePosixPath(file) for file in _from_hub(list_repo_files, name, revision=commit)]
+    listed = [PurePosixPath(file) for file in ask_hub(partial(list_repo_files, name, revision=commit), name)]
     wanted = []
     for folder in sorted({file.parent for file in listed if MODULE_FOLDER.fullmatch(str(file.parent))}):
         names = [file.name for file in listed if file.parent == folder]
         settings = [own for pattern in SETTINGS_FILES for own in fnmatch.filter(names, pattern)]
         wanted += [str(folder / own) for own in (*settings, *_weight_names(names))]
     return wanted
-
-
-def _from_hub(request: Callable[..., Any], name: str, *arguments: str, revision: str | None) -> Any:
-    try:
-        return request(name, *arguments, revision=revision)
-    except Exception as error:  # the hub client raises its own, its HTTP library's and the system's errors
-        raise InputError(
-            f"{name} is no folder here, and the model hub did not give it ({type(error).__name__}). "
-            f"Download https://huggingface.co/{name} and set `weights` to its folder."
-        ) from None
