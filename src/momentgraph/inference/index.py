@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -75,19 +75,26 @@ class VideoIndex:
             self._locator.check(list(map(tidied, sentences)), is_compared=self._is_compared)
 
     def locate(
-        self, sentences: str | Iterable[str], top: int = 5, threshold: float | None = None
+        self,
+        sentences: str | Iterable[str],
+        top: int = 5,
+        threshold: float | None = None,
+        among: Container[str] | None = None,
     ) -> list[Answer]:
-        """Rank the spans of all encoded videos for each sentence, as `Finder.locate` does."""
+        """Rank the spans of all encoded videos, or of those `among` some, as `Finder.locate` does."""
         check_ranking(top, threshold)
         self.check(asked := checked_sentences(sentences))
         texts = list(map(tidied, asked))
         with self._locator.asking, one_numpy_thread():
+            numbers = [n for n, video in enumerate(self.done) if among is None or video in among]
             if self._is_compared:
-                least = default_threshold(sum(own.seconds for own in self._encoded))
-                rankings = map(partial(self._search, top=top), self._queries(texts), texts)
+                least = default_threshold(sum(self._encoded[n].seconds for n in numbers))
+                rankings = map(
+                    partial(self._search, top=top, among=set(numbers)), self._queries(texts), texts
+                )
                 answers = [judged("", own, least if threshold is None else threshold) for own in rankings]
             else:
-                answers = self._ask_model(texts, top, threshold)
+                answers = self._ask_model([self.done[n] for n in numbers], texts, top, threshold)
         return [{**answer, "query": sentence} for answer, sentence in zip(answers, asked, strict=True)]
 
     def like(self, picture: str | Path, top: int = 5, threshold: float | None = None) -> Answer:
@@ -114,6 +121,10 @@ class VideoIndex:
             frames, (query,) = self._frames(self.done.index(video)), self._queries(texts)
             return np.array(frames.times), query.scores(frames.values)
 
+    def seconds(self, video: str) -> float:
+        """The length of a video that is done."""
+        return self._encoded[self.done.index(video)].seconds
+
     @property
     def _is_compared(self) -> bool:
         """Whether the sentence bank gives the scores. A trained model gives its own for a single video."""
@@ -123,9 +134,11 @@ class VideoIndex:
         assert self._locator.encode_text
         return [Query(vector, self._locator.bank) for vector in self._locator.encode_text(texts)]
 
-    def _search(self, query: Query, sentence: str | None, top: int) -> list[ScoredSpan]:
+    def _search(
+        self, query: Query, sentence: str | None, top: int, among: set[int] | None = None
+    ) -> list[ScoredSpan]:
         """The best spans of all videos. A trained model proposes them where there is a sentence."""
-        places, spans = self._shots.places(query), []
+        places, spans = (p for p in self._shots.places(query) if among is None or p[0] in among), []
         if by_model := self._is_trained and sentence:
             chosen = shortlist(places, max(MODEL_SHORTLIST, top), math.inf)
         else:
@@ -140,9 +153,11 @@ class VideoIndex:
             spans += [ScoredSpan(start=a, end=b, score=score, video=video) for a, b, score in ranked.tolist()]
         return sorted(spans, key=lambda span: -span["score"])[:top]
 
-    def _ask_model(self, texts: Sequence[str], top: int, threshold: float | None) -> list[Answer]:
-        """Ask a trained model about every video, and rank by its own scores."""
-        by_video = {video: self._locator(Path(video), texts, top, threshold) for video in self.done}
+    def _ask_model(
+        self, videos: Sequence[str], texts: Sequence[str], top: int, threshold: float | None
+    ) -> list[Answer]:
+        """Ask a trained model about each video, and rank by its own scores."""
+        by_video = {video: self._locator(Path(video), texts, top, threshold) for video in videos}
         return merged(texts, by_video, top)
 
     def _add(self, video: str) -> None:
