@@ -90,6 +90,8 @@ def test_detections_as_scores_or_as_a_table(tmp_path, imported):
     video = imported(tmp_path / "found.csv", role="objects", step_seconds=2)["v_a"]
     assert video["objects"][:2, 0].tolist() == ["door", "cup"]
     assert video["objects_scores"].tolist() == [[0.5, 0], [0.75, 0.5], [0, 0]]
+    (tmp_path / "found.csv").write_text("video,start,end,label,score\nday/V_A.mp4,0,4,door,0.5")
+    assert imported(tmp_path / "found.csv", role="objects")["v_a"]["objects"][0, 0] == "door"
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_a_preset_has_its_published_counts_less_the_reversed_rows(shared_data, p
 
 
 def test_the_cd_presets_score_test_spans_as_published(run, tmp_path):
-    moments = {"train": [[0, 4]], "val": [[0, 4]], "test_ood": [[0, 16], [6, 2], [9, 10]]}
+    moments = {"train": [[0, 4]], "val": [[0, 4]], "test": [[0, 16], [6, 2], [9, 10]]}
     (archive := tmp_path / "archive").mkdir()
     for split, spans in moments.items():
         entry = {"video_duration": 8, "timestamps": spans, "sentences": ["a dog runs"] * len(spans)}
@@ -200,9 +200,7 @@ def test_the_cd_presets_score_test_spans_as_published(run, tmp_path):
     }
     own = {"base": "imported", "path": "archive", "trained_on": ["Kinetics"]}
     assert "scored as published" in run("grounding", ["whole-video"], dataset, extractors={"own": own})
-    scores = json.loads(Path("data/scores/it/whole-video/seed-0/metrics.json").read_text())["test_ood"][
-        "total"
-    ]
+    scores = json.loads(Path("data/scores/it/whole-video/seed-0/metrics.json").read_text())["test"]["total"]
     assert (scores["items"], scores["miou"]) == (3, pytest.approx(100 * (0.5 + 0 + 0) / 3))
 
 

@@ -106,9 +106,9 @@ def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
     if row.stray_separator:
         faults = [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
     spans = [(times[0], times[1])] if len(times) == 2 else []
-    split, group, name = _optional(row, "split"), _optional(row, "group"), _optional(row, "qid")
+    split, group, own_id = _optional(row, "split"), _optional(row, "group"), _optional(row, "qid")
     # QVHighlights' scorer tells 7 from "7".
-    qid = int(name) if name and re.fullmatch(r"0|[1-9][0-9]{0,17}", name) else name
+    qid = int(own_id) if own_id and re.fullmatch(r"0|[1-9][0-9]{0,17}", own_id) else own_id
     return Annotation(
         row.cells["video"], "" if is_blank else text, spans, row.origin, split, group, duration, faults, qid
     )

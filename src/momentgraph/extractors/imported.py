@@ -14,7 +14,6 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from momentgraph.media.matching import NameIndex
-from momentgraph.media.names import video_id
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError, MediaError
 from momentgraph.utils.hdf5 import check_dataset, list_links, open_hdf5
@@ -61,10 +60,8 @@ class Archive:
         exact = (video, f"v_{video}", video.removeprefix("v_"))
         if name := next((name for name in exact if name in self.entries), None):
             return name
-        names = next(filter(None, self._index.candidates(video_id(video))), list[str]())
-        if len(names) > 1:
-            raise MediaError(f"could be {' or '.join(names[:3])} in {self.path.name}")
-        return self._names[names[0]] if names else None
+        name = self._index.only(video, self.path.name)
+        return name and self._names[name]
 
     def examples(self) -> str:
         return ", ".join(islice(self.entries, 3)) or "nothing"

@@ -17,6 +17,7 @@ from momentgraph.extractors.imported import Archive
 from momentgraph.extractors.settings import LABEL_ROLES, Role
 from momentgraph.features.store import write_store
 from momentgraph.features.stream import Stream, best_labels
+from momentgraph.media.matching import NameIndex
 from momentgraph.media.names import video_id
 from momentgraph.utils import limits
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
@@ -115,7 +116,7 @@ def open_archive(
 ) -> tuple[StreamReader, tuple[str, ...] | None]:
     """Return a reader of one video's stream, and for detections their vocabulary."""
     if role in LABEL_ROLES and is_table(settings.paths[0]):
-        return _open_detections(settings)
+        return _open_detections(settings, videos)
     if role in LABEL_ROLES and not settings.labels:
         return _open_similarities(settings, role, videos)
     archives = [Archive(path, settings.key, videos) for path in settings.paths]
@@ -207,7 +208,9 @@ def place_rows(rows: Rows, duration: float, step: float | None = None) -> Stream
     return Stream(times, rows[: len(times)])
 
 
-def _open_detections(settings: ImportedSettings) -> tuple[StreamReader, tuple[str, ...]]:
+def _open_detections(
+    settings: ImportedSettings, videos: Collection[str]
+) -> tuple[StreamReader, tuple[str, ...]]:
     """Read a table of video, start, end, label and score. A label's score in a step is its best there."""
     found = defaultdict(list)
     for row in chain(*(read_rows(path, DETECTION_COLUMNS, DETECTION_COLUMNS) for path in settings.paths)):
@@ -223,16 +226,19 @@ def _open_detections(settings: ImportedSettings) -> tuple[StreamReader, tuple[st
         found[video_id(row.cells["video"])].append((span, row.cells["label"].lower(), score))
     vocabulary = tuple(sorted({label for detections in found.values() for _, label, _ in detections}))
     columns = {label: column for column, label in enumerate(vocabulary)}
+    index = NameIndex(found, "", videos)
 
     def read(video: str, duration: float) -> Stream:
-        if video not in found:
-            raise MediaError(f"is not in {settings.paths[0].name}")
+        if (name := index.only(video, settings.paths[0].name)) is None:
+            raise MediaError(
+                f"is not in {settings.paths[0].name}, which starts with {min(found, default='no row')}"
+            )
         step = settings.step_seconds or 1.0
         limits.CELLS.check(duration / step * len(vocabulary), f"{video}'s table of steps by labels")
         times = time_grid(duration, step)
         starts, ends = times.T.copy()
         scores = np.zeros((len(times), len(vocabulary)), np.float32)
-        for (start, end), label, score in found[video]:
+        for (start, end), label, score in found[name]:
             # A detection in one frame has no length.
             met = slice(ends.searchsorted(start, "right"), starts.searchsorted(max(end, start + 1e-6)))
             scores[met, columns[label]] = np.maximum(scores[met, columns[label]], score)

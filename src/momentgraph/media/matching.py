@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from momentgraph.media.names import video_id
+from momentgraph.utils.errors import MediaError
 
 # ActivityNet puts `v_` before a YouTube id, VGGSound the start time after it, and TACoS the camera.
 DECORATED = re.compile(r"(?:v_)?([\w-]{11})(?:_\d{6})?|(s\d+-d\d+)-cam-\d+")
@@ -31,6 +32,13 @@ class NameIndex:
                 self._bare[match[1] or match[2]].append(path)
             if parts[-1].isdecimal():
                 self._numbers[str(int(parts[-1]))].append(path)
+
+    def only(self, video: str, place: str) -> str | None:
+        """Return the path that fits a video best, and refuse to choose among equals."""
+        paths = next(filter(None, self.candidates(video_id(video))), list[str]())
+        if len(paths) > 1:
+            raise MediaError(f"could be {' or '.join(paths[:3])} in {place}")
+        return paths[0] if paths else None
 
     def candidates(self, name: str) -> list[list[str]]:
         """List the paths that fit an id, for each way of matching, from the strictest to the loosest.

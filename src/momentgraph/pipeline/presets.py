@@ -25,7 +25,6 @@ class Preset(Settings):
     models: Entries = {}
     parser: dict[str, Any] = {}
     word_vectors: dict[str, Any] = {}
-    metrics: tuple[str, ...] = ()  # the keys of metrics.json that its papers report
 
 
 class _Loader(yaml.SafeLoader):
