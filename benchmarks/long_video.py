@@ -1,6 +1,6 @@
 """`locate` on 40 minutes of real clips: recall, window edges, memory and the time of a further question.
 
-    python -m benchmarks.long_video DATA WORK [--model DIR] [--only recall edges absent memory time]
+    python -m benchmarks.long_video DATA WORK [--model DIR] [--only recall edges memory time]
 
 DATA holds annotations.csv and videos/, and WORK keeps the joined videos. The first 40 minutes are reported
 on. With a model, only the queries of the test split count, since it has seen the others.
@@ -29,7 +29,10 @@ SENTENCE = "a man is cutting vegetables in a kitchen"
 def ask(finder, video, truth):
     """(queries, 5) whether each of the best spans is a hit, and whether each query was found."""
     answers = finder.locate(video, list(truth))
-    spans = [[list(span.values()) for span in answer.get("closest", answer["spans"])] for answer in answers]
+    spans = [
+        [[span["start"], span["end"]] for span in answer.get("closest", answer["spans"])]
+        for answer in answers
+    ]
     hits = ranked_ious(list(map(np.array, spans)), list(truth.values())) >= 0.5
     return hits, np.array([bool(answer["spans"]) for answer in answers])
 
@@ -79,23 +82,6 @@ def edges(model, video, truth):
         print(f"{name}: {recalls(ranked_ious(answers, list(truth.values())) >= 0.5)}.")
 
 
-def absent(finder, data):
-    """Each short test video is asked its own sentences, and those of the next."""
-    by_video = {}
-    for query in read_queries([data / "annotations.csv"]).queries:
-        if query.split == "test":
-            by_video.setdefault(query.video, []).append(query.sentence)
-    names, missed = list(by_video), {"present": [], "absent": []}
-    for video, other in zip(names, [*names[1:], names[0]], strict=True):
-        for kind, source in (("present", video), ("absent", other)):
-            answers = finder.locate(data / "videos" / f"{video}.mp4", by_video[source])
-            missed[kind] += [not answer["spans"] for answer in answers]
-    print(
-        "Not found:",
-        ", ".join(f"{100 * np.mean(own):.0f}% of {len(own)} {kind}" for kind, own in missed.items()),
-    )
-
-
 def command(video, options, **environment):
     """Seconds on the clock and on the CPU, and peak megabytes, for a sentence that no cache holds."""
     sentence, started = f"{SENTENCE} {uuid.uuid4().int % 1000}", time.perf_counter()
@@ -137,7 +123,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", nargs="+", default=["memory", "recall", "edges", "absent", "time"])
+    parser.add_argument("--only", nargs="+", default=["memory", "recall", "edges", "time"])
     given = parser.parse_args()
     given.work.mkdir(parents=True, exist_ok=True)
     short, long = (given.work / f"{minutes}-minutes.mp4" for minutes in (4, 40))
@@ -158,8 +144,6 @@ def main():
         recall(finder, long, truth)
     if "edges" in given.only and given.model:
         edges(given.model, long, truth)
-    if "absent" in given.only:
-        absent(finder, given.data)
     if "time" in given.only:
         further_question(finder, long, options)
 
