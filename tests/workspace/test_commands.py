@@ -89,13 +89,13 @@ def test_init_selects_the_task_and_points_at_the_videos(footage, tmp_path, monke
     assert (plan.task, plan.videos, plan.annotations()) == (task, tmp_path / VIDEOS, [tmp_path / "a.csv"])
 
 
-def test_five_videos_and_a_table_reach_scores_with_the_starting_params(footage, tiny_xclip, tiny_detr):
+def test_five_videos_and_a_table_reach_scores_with_the_starting_params(footage, tiny_siglip2, tiny_detr):
     noise_clip(Path(VIDEOS, "day", "004.mp4"), 2, seed=4)
     command("init", "work", *footage("sentence", "004,0,1,dog"))
     params = yaml.safe_load(Path("work/params.yaml").read_text())
     # The same models, only smaller and sooner done.
     params["extractors"] = {
-        "xclip": {"weights": tiny_xclip, "actions": ["running"]},
+        "siglip2": {"weights": tiny_siglip2, "actions": ["running"]},
         "detr": {"weights": tiny_detr, "short_side": 64},
     }
     run_stages(Path("work"), params | {"models": {"visa-plus": {"epochs": 1, "steps_per_epoch": 2}}})

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 GENERIC_SENTENCES = files(__package__).joinpath("generic_sentences.txt").read_text().splitlines()
-NONSENSE = (
-    files(__package__).joinpath("nonsense.txt").read_text().splitlines()
-)  # random letters and syllables
+NONSENSE = files(__package__).joinpath("nonsense.txt").read_text().splitlines()  # made at random
 
 LEAST_SPREAD = 1e-3  # keeps a frame that resembles no text within the range of 16-bit numbers
 LENGTH_WEIGHT, FULL_SECONDS = 0.25, 10.0  # a briefer span is likelier to match by chance

@@ -62,7 +62,7 @@ def starter_params(folder: Path, task: str, sources: Sources) -> str:
     if task == "events":
         roles = ready_event_extractors() if sources.videos else {"audio": "none"}
     else:
-        roles = {"visual": "xclip", "actions": "xclip", "objects": "detr"} if sources.videos else {}
+        roles = {"visual": "siglip2", "actions": "siglip2", "objects": "detr"} if sources.videos else {}
     if "objects" in roles:
         extractors = ["detr: {short_side: 320}  # its own 800 finds smaller objects, at five times the cost"]
     if sources.features:

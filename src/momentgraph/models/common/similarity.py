@@ -13,7 +13,7 @@ WINDOW_GROWTH = 4  # longer windows propose the moments that a short one cannot 
 PROPOSALS_PER_WINDOW = 2
 MOST_SHARED = 0.3  # of the shorter of two answers
 
-# docs/asking.md says how the rest were chosen.
+# docs/search.md says how the rest were chosen.
 LENGTH_POWER = 0.15  # at 0 a single lucky frame wins, and at 1 a long stretch of fair ones
 VARIETY_POWER = 0.5  # frames that differ and still all match are more evidence than one frame repeated
 # Some scenes resemble every sentence, and among hundreds of scenes those would always win.
