@@ -73,8 +73,8 @@ def test_every_layout_gives_the_scores_worked_by_hand(score, layout):
     assert {name: groups["total"][name] for name in EXPECTED} == pytest.approx(EXPECTED)
 
 
-def test_true_spans_can_stay_unclipped(score):
-    assert score(FILES["submission"], "--no-clip")["test"]["total"]["miou"] == pytest.approx(50 / 3)
+def test_true_spans_can_stay_as_published_and_a_reversed_one_is_then_a_miss(score):
+    assert score(FILES["submission"], "--no-clip")["test"]["total"]["miou"] == 50 / 4
 
 
 @pytest.mark.parametrize(

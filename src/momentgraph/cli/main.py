@@ -18,6 +18,7 @@ for command in (
     workspace.check,
     inference.locate,
     inference.events,
+    scores.predict,
     scores.score,
     *features.COMMANDS,
     models.models,

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from momentgraph.cli.inference import TrustOption, WeightsOption
 from momentgraph.cli.options import AsJson
 
 
@@ -29,7 +30,7 @@ def score(
             show_default="on compositional splits",
         ),
     ] = None,
-    clip: Annotated[bool, typer.Option(help="Clip true spans to their videos, as `prepare` does.")] = True,
+    clip: Annotated[bool, typer.Option(help="Clip true spans and drop bad ones, as `prepare` does.")] = True,
     videos: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Measure the videos, to clip to their true lengths.")
     ] = None,
@@ -44,3 +45,26 @@ def score(
         typer.echo(note, err=True)
     table = scores_table(scores)
     typer.echo(json.dumps(scores, indent=1) if as_json else markdown_rows(table.header, table.rows, 1))
+
+
+def predict(
+    queries: Annotated[
+        Path, typer.Argument(metavar="QUERIES", help="A table of video and sentence, or a benchmark's file.")
+    ],
+    model: Annotated[Path, typer.Option(metavar="DIR", help="A trained grounding model.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .jsonl, as QVHighlights takes it, or a .csv.")],
+    videos: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Holds the queries' videos.")] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PATH",
+            help="For a model of imported features. Repeat it to join archives; STREAM=PATH is one stream's.",
+        ),
+    ] = None,
+    weights: WeightsOption = None,
+    trust: TrustOption = None,
+) -> None:
+    """Answer a table of queries, with up to ten ranked spans for each."""
+    from momentgraph.inference.predict import predict_file
+
+    predict_file(queries, model, videos, features or (), out, weights or (), trust or ())

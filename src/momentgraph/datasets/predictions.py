@@ -215,10 +215,11 @@ def _paired(given: list[Prediction], queries: list[Query], is_known: bool) -> di
         raise ValueError("is already answered" if is_known else "is not among the queries")
     spellings = {query.sentence for query in queries}
     if len(spellings) > 1 and spellings == {own.sentence for own in given}:
-        alike = (
-            [[own for own in side if own.sentence == text] for side in (given, queries)] for text in spellings
-        )
-        return {name: own for pair in alike for name, own in _paired(*pair, is_known).items()}
+        paired = {}
+        for text in spellings:
+            alike = [query for query in queries if query.sentence == text]
+            paired |= _paired([own for own in given if own.sentence == text], alike, is_known)
+        return paired
     if len(given) < len(queries) and all(own.spans == given[0].spans for own in given):
         given = given[:1] * len(queries)
     if len(given) != len(queries):

@@ -1,7 +1,7 @@
 """Finding the spans that sentences describe in a new video."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.extractors.settings import ModelSource
-from momentgraph.features.stream import TextTable
+from momentgraph.features.stream import TextTable, padded
 from momentgraph.features.text import TextEncoder
 from momentgraph.inference.answers import Answer, ScoredSpan
 from momentgraph.inference.languages import check_readable
@@ -23,7 +23,7 @@ from momentgraph.language.settings import ParserSettings
 from momentgraph.language.vectors import word_vectors
 from momentgraph.models.grounding import GroundingModel
 from momentgraph.tasks.base import Footage
-from momentgraph.tasks.grounding.examples import Lexicon, QueryBuilder, QueryExample, needed_words
+from momentgraph.tasks.grounding.examples import SPANS_KEPT, Lexicon, QueryBuilder, QueryExample, needed_words
 from momentgraph.utils.devices import one_numpy_thread
 
 
@@ -45,14 +45,10 @@ class Locator:
         self, video: Path, sentences: Sequence[str], top: int, threshold: float | None
     ) -> list[Answer]:
         footage, answers = self.read(video), list[Answer]()
-        is_long = bool(footage.stores) and footage.duration_seconds > self.loaded.whole_seconds
-        if is_long and not (self._windows and self._windows[0] is footage):
-            self.loaded.announce_length(video)
-            self._windows = footage, cut_windows(footage, self.loaded.window_seconds)
+        if is_long := self._is_long(footage):
+            self._cut(footage, video)
         with one_numpy_thread():
-            build = self._builder(
-                sentences, is_long or footage.duration_seconds > float(self.model.window_seconds)
-            )
+            build = self._builder(sentences, [footage], self.read.vocabularies)
             for sentence in sentences:
                 query = build(footage, sentence)
                 ranked, presence = self._rank(query, top, is_long)
@@ -68,6 +64,30 @@ class Locator:
                     answers.append({"query": sentence, "spans": [], "closest": spans})
         return answers
 
+    def rank_all(
+        self, queries: Sequence[tuple[Footage, str]], vocabularies: Mapping[str, Sequence[str]]
+    ) -> list[NDArray]:
+        """Rank the spans of many (video, sentence) pairs, in batches as the `evaluate` stage does."""
+        with one_numpy_thread():
+            videos, sentences = zip(*queries, strict=True)
+            build = self._builder(sorted(set(sentences)), videos, vocabularies)
+            examples = [build(footage, sentence) for footage, sentence in queries]
+            batched = iter(self.model.predict([own for own in examples if not self._is_long(own.footage)]))
+            answers = []
+            for example in examples:
+                if is_long := self._is_long(example.footage):
+                    self._cut(example.footage, Path(example.footage.id))
+                answers.append(self._rank(example, SPANS_KEPT, is_long)[0] if is_long else next(batched))
+        return answers
+
+    def _is_long(self, footage: Footage) -> bool:
+        return bool(footage.stores) and footage.duration_seconds > self.loaded.whole_seconds
+
+    def _cut(self, footage: Footage, video: Path) -> None:
+        if not (self._windows and self._windows[0] is footage):
+            self.loaded.announce_length(video)
+            self._windows = footage, cut_windows(footage, self.loaded.window_seconds)
+
     def check(self, sentences: Sequence[str], *, is_compared: bool) -> None:
         """Refuse what the text encoder cannot read, if the model or the sentence bank will rely on it."""
         if self.encode_text and (is_compared or "sentence" in self.model.settings.inputs):
@@ -82,9 +102,12 @@ class Locator:
             return self.model.search(query, self._vague, top), None
         return search(self.model, query, self._windows[1], self._vague, top)
 
-    def _builder(self, sentences: Sequence[str], is_long: bool) -> QueryBuilder:
+    def _builder(
+        self, sentences: Sequence[str], videos: Sequence[Footage], vocabularies: Mapping[str, Sequence[str]]
+    ) -> QueryBuilder:
         """Do for these sentences what the parse, embed and words stages do."""
-        inputs, vocabularies = self.model.settings.inputs, self.read.vocabularies
+        inputs, window = self.model.settings.inputs, float(self.model.window_seconds)
+        is_long = any(self._is_long(own) or own.duration_seconds > window for own in videos)
         if "sentence" in inputs and "words" not in inputs:
             parses = [Parse((), ())] * len(sentences)  # loading the parser would take seconds
         else:
@@ -97,12 +120,17 @@ class Locator:
             words = TextTable(needed, np.stack([self._words[word] for word in needed]))
         # In a long video, a sentence's vector also serves to rank the windows' answers.
         if ("sentence" in inputs or is_long) and self.encode_text:
-            vectors = TextTable(sentences, self.encode_text(sentences))
+            vectors = TextTable(sentences, self._embed(sentences))
         return QueryBuilder(dict(zip(sentences, parses, strict=True)), Lexicon(words, vocabularies), vectors)
+
+    def _embed(self, sentences: Sequence[str]) -> NDArray[np.float32]:
+        assert self.encode_text
+        vectors = self.encode_text(sentences)
+        return padded(vectors, self.model.widths["visual"]) if "visual" in self.loaded.imported else vectors
 
     @cached_property
     def encode_text(self) -> TextEncoder | None:
-        visual = self.loaded.extractors.get("visual")
+        visual = self.loaded.streams.get("visual")
         return TextEncoder(visual.text_encoder) if visual and visual.text_encoder else None
 
     @cached_property
@@ -112,7 +140,7 @@ class Locator:
 
     @cached_property
     def _vague(self) -> NDArray[np.float32] | None:
-        return self.encode_text(VAGUE_SENTENCES) if self.encode_text else None
+        return self._embed(VAGUE_SENTENCES) if self.encode_text else None
 
     @cached_property
     def _look_up(self) -> Callable[[Sequence[str]], NDArray[np.float32]]:

@@ -1,12 +1,13 @@
 """Loading a model together with all that feeds it: from a model folder, or without training."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from momentgraph.extractors.settings import ModelSource, Role
+from momentgraph.extractors.catalogue import ImportedSettings
+from momentgraph.extractors.settings import ExtractorSettings, ModelSource, Role
 from momentgraph.models.baselines.settings import SimilaritySettings, TrainingFreeSettings
 from momentgraph.models.settings import MODALITIES, ModelSettings
 from momentgraph.pipeline.loading import SOUND_ENCODERS, named_extractor, ready_event_extractors
@@ -31,6 +32,11 @@ class LoadedModel:
     whole_seconds: float = WHOLE_SECONDS  # a video up to this long is read in one piece, as in evaluation
     language: dict[str, Any] = field(default_factory=dict)  # the settings of the "parser" and the "words"
     folder: ModelFolder | None = None
+    imported: dict[str, ImportedSettings] = field(default_factory=dict)  # the streams read from archives
+
+    @property
+    def streams(self) -> dict[str, ExtractorSettings]:
+        return {**self.extractors, **self.imported}
 
     @cached_property
     def model(self) -> "Model":
@@ -50,17 +56,28 @@ class LoadedModel:
             console.print(f"{video} is longer than {known}{remedy}.")
 
 
-def from_folder(path: Path, copies: Sequence[str], trusted: Sequence[str]) -> LoadedModel:
+def from_folder(
+    path: Path,
+    copies: Sequence[str],
+    trusted: Sequence[str],
+    archives: Mapping[str, Sequence[Path]] | None = None,
+) -> LoadedModel:
+    """Load a model folder. `archives` hold the features of the streams that it imported."""
     folder, rebuild = ModelFolder(path, trusted), Rebuilder(path, copies, trusted)
     saved, features, settings = folder.card.inference, folder.card.provenance.features, folder.settings
     try:
-        extractors = {name: rebuild.extractor(own) for name, own in saved.extractors.items()}
+        imported = {
+            name: rebuild.imported(saved.extractors[name], own) for name, own in (archives or {}).items()
+        }
+        extractors = {
+            name: rebuild.extractor(own) for name, own in saved.extractors.items() if name not in imported
+        }
         language = {part: rebuild.language(own) for part, own in saved.language.items()}
-        streams = set(settings.inputs) - {"sentence", "words"}
-        has_streams = not settings.lacking(extractors) and extractors.keys() == features.keys() <= streams
+        sources, streams = {**extractors, **imported}, set(settings.inputs) - {"sentence", "words"}
+        has_streams = not settings.lacking(sources) and sources.keys() == features.keys() <= streams
         has_language = language.keys() == ({"parser", "words"} if "words" in settings.inputs else set())
-        has_roles = all(own.role in extractors[name].roles for name, own in saved.extractors.items())
-        if not (has_streams and has_language and has_roles) or settings.objections(extractors):
+        has_roles = all(own.role in sources[name].roles for name, own in saved.extractors.items())
+        if not (has_streams and has_language and has_roles) or settings.objections(sources):
             raise ValueError
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path / CARD} is damaged: it does not say what {settings.name} reads") from None
@@ -72,7 +89,7 @@ def from_folder(path: Path, copies: Sequence[str], trusted: Sequence[str]) -> Lo
             )
     roles = {name: own.role for name, own in saved.extractors.items()}
     return LoadedModel(
-        settings, extractors, roles, saved.usual_seconds, saved.longest_seconds, language, folder
+        settings, extractors, roles, saved.usual_seconds, saved.longest_seconds, language, folder, imported
     )
 
 

@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -66,8 +65,7 @@ def score_file(
 def _fit_spans(annotated: Dataset, videos: Path | None, clip: bool) -> Dataset:
     """Do to the true spans what `prepare` does."""
     if not clip:
-        endless = {name: replace(video, duration_seconds=0.0) for name, video in annotated.videos.items()}
-        return check_spans(replace(annotated, videos=endless))
+        return annotated
     if videos is None:
         return check_spans(annotated)
     from momentgraph.datasets.prepare import find_videos

@@ -71,7 +71,7 @@ def _markdown_text(text: str) -> str:
 
 def latex(table: ReportTable) -> str:
     """Write a booktabs table. One that is too wide or too long for a page is continued in another."""
-    lines, notes = [], table.notes
+    lines, notes = list[str](), table.notes
     for columns in _column_parts(table):
         for first in range(0, len(table.rows), PAGE_ROWS):
             caption = " ".join([f"{table.title}{', continued' * bool(lines)}.", *notes])

@@ -15,6 +15,7 @@ from momentgraph.extractors.catalogue import (
     EXTRACTORS,
     BoundAudioSettings,
     FasterRcnnSettings,
+    ImportedSettings,
     extractor_kind,
 )
 from momentgraph.extractors.common.screening import check_extractor_limits, screen_weights
@@ -67,7 +68,7 @@ def record_language(
 
 
 def _portable(place: str | Path) -> str:
-    """An absolute path, without the user's name."""
+    """Make a path absolute, without the user's name."""
     path, home = Path(place).expanduser().absolute(), Path.home()
     return ("~" / path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
 
@@ -90,7 +91,11 @@ class Rebuilder:
 
     def extractor(self, component: Component) -> ModelSource:
         require_trust(self.folder, component.name, self.trusted)
-        kind = extractor_kind(component.name)
+        if (kind := extractor_kind(component.name)) is ImportedSettings:
+            raise InputError(
+                f"{self.folder} was trained on 'imported' features, which cannot be computed from a video "
+                "here. `momentgraph predict --features` answers from an archive of them"
+            )
         if kind is None or not issubclass(kind, ModelSource):
             raise InputError(
                 f"{self.folder} was trained on {component.name!r} features, which cannot be computed from a "
@@ -111,8 +116,21 @@ class Rebuilder:
             update={"paired": component.text_encoder and self.extractor(component.text_encoder)}
         )
 
+    def imported(self, component: Component, archives: Sequence[Path]) -> ImportedSettings:
+        """Make the settings that read other archives just as the model's own were read."""
+        values = {key: value for key, value in component.settings.items() if key not in NOT_RECORDED}
+        if labels := values.get("labels"):
+            places = [copy for copy in self._copies() if copy.name == Path(labels).name]
+            if not (found := next(filter(None, map(self._here, [*places, labels])), None)):
+                raise InputError(f"{self.folder} needs the names in {labels}; give your copy with --weights")
+            values["labels"] = found
+        settings = ImportedSettings.model_validate(values | {"path": tuple(archives)})
+        check_extractor_limits(settings, self.folder / "model.json")
+        paired = component.text_encoder and self.extractor(component.text_encoder)
+        return settings.model_copy(update={"paired": paired, "text": paired and paired.name})
+
     def language(self, component: Component) -> Any:
-        """The settings of a parser, of a table of word vectors, or of the extractor that encodes words."""
+        """Make the settings of a parser, a table of word vectors, or the extractor that encodes words."""
         if component.role == "text":
             return self.extractor(component)
         kind = ParserSettings if component.role == "parser" else WordVectorSettings
@@ -151,7 +169,7 @@ class Rebuilder:
         return [Path(copy).expanduser().absolute() for copy in self.copies]
 
     def _here(self, place: str | Path | None) -> Path | None:
-        """The absolute path, if it leads to plain files. Hashing a device or a pipe need never end."""
+        """Return the absolute path, if it leads to plain files. Hashing a device or a pipe need never end."""
         with suppress(OSError, ValueError, RuntimeError):
             if place and (path := (self.folder / Path(place).expanduser()).absolute()).exists():
                 files = (
