@@ -44,6 +44,8 @@ def read_durations(path: Path) -> dict[str, float]:
 
 
 def with_durations(dataset: Dataset, tables: Sequence[Path]) -> Dataset:
+    if not tables:
+        return dataset
     seconds = {video.id: video.duration_seconds for video in dataset.videos.values()}
     for table in tables:
         seconds |= read_durations(table)

@@ -8,6 +8,7 @@ from momentgraph.datasets.annotations import read_annotations
 from momentgraph.datasets.ov_avebench import is_preprocessed, locate_preprocessed
 from momentgraph.datasets.records import Dataset
 from momentgraph.datasets.settings import Clipping, SoundRule
+from momentgraph.datasets.spans import as_published
 from momentgraph.datasets.videos import check_videos, locate_videos
 from momentgraph.utils.errors import InputError
 
@@ -65,12 +66,7 @@ def fit_dataset(
         return check_videos(located, folder, task, without_sound, modalities)
     training = tuple(query for query in located.queries if query.split in (None, "train"))
     fitted = check_videos(replace(located, queries=training), folder, task, without_sound, modalities)
-    # A reversed span becomes an empty one, which no answer meets, so that its query still counts.
-    scored = (
-        replace(query, spans=tuple((start, max(start, end)) for start, end in query.spans))
-        for query in located.queries
-        if query.split not in (None, "train")
-    )
+    scored = (as_published(query) for query in located.queries if query.split not in (None, "train"))
     queries = tuple(sorted((*fitted.queries, *scored), key=lambda query: query.id))
     note = "Validation and test spans are scored as published, even where they pass the video's end."
     return replace(fitted, queries=queries, notes=(*fitted.notes, note))

@@ -56,6 +56,11 @@ def check_spans(dataset: Dataset, rounding_seconds: float = 0.0) -> Dataset:
     return replace(dataset, queries=tuple(queries), clips=tuple(clips), problems=tuple(problems))
 
 
+def as_published(query: Query) -> Query:
+    """Leave a query's spans unclipped. A reversed one becomes empty: no answer meets it, but it counts."""
+    return replace(query, spans=tuple((start, max(start, end)) for start, end in query.spans))
+
+
 def _origins(query: Query) -> list[str]:
     rows = query.origin.split(ORIGIN_SEPARATOR)
     return rows if len(rows) == len(query.spans) else [query.origin] * len(query.spans)

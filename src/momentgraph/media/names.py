@@ -8,8 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from momentgraph.utils.progress import console
-
 SOUND_SUFFIXES = frozenset(
     {".aac", ".ac3", ".aif", ".aiff", ".flac", ".m4a", ".mp3", ".ogg", ".opus", ".wav", ".wma"}
 )
@@ -71,6 +69,8 @@ def _walk(folder: Path, prefix: str, above: list[Path]) -> Iterator[str]:
             (entry for entry in os.scandir(folder) if entry.name[0] != "."), key=lambda e: e.name
         )
     except OSError as error:
+        from momentgraph.utils.progress import console  # here, as `score` would wait for rich
+
         console.print(f"{folder} is passed over: {error.strerror}")
         return
     folders = []

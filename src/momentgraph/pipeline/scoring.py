@@ -3,6 +3,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from momentgraph.datasets.annotations import read_annotations
 from momentgraph.datasets.predictions import match_predictions, read_predictions
 from momentgraph.datasets.records import Dataset
-from momentgraph.datasets.spans import check_spans
+from momentgraph.datasets.spans import as_published, check_spans
 from momentgraph.language.records import Parse
 from momentgraph.report.results import Metrics
 from momentgraph.splits.records import (
@@ -65,7 +66,7 @@ def score_file(
 def _fit_spans(annotated: Dataset, videos: Path | None, clip: bool) -> Dataset:
     """Do to the true spans what `prepare` does."""
     if not clip:
-        return annotated
+        return replace(annotated, queries=tuple(map(as_published, annotated.queries)))
     if videos is None:
         return check_spans(annotated)
     from momentgraph.datasets.prepare import find_videos

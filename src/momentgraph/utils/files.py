@@ -17,7 +17,6 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from momentgraph.utils.errors import InputError
-from momentgraph.utils.progress import console
 
 Record = TypeVar("Record")
 PARTIAL = ".partial"  # ends the name of whatever is still being written
@@ -119,6 +118,8 @@ def writing_cache() -> Iterator[None]:
 
 @cache
 def _note_unwritable(folder: Path) -> None:
+    from momentgraph.utils.progress import console  # here, as `score` would wait for rich
+
     console.print(f"The cache folder {folder} cannot be written to, so this run's work is not kept there.")
 
 

@@ -30,9 +30,7 @@ class QueryScorer:
     def __call__(self, split: str, answers: Mapping[str, NDArray]) -> Evaluation:
         """Score every query of the split. An answer's rows are start, end and score, best first."""
         queries = self.queries[split]
-        ranked = [answers.get(query.id, NO_ANSWER) for query in queries]
-        # A benchmark that is scored as published may hold a reversed span, which nothing can hit.
-        true = [np.array([(start, max(start, end)) for start, end in query.spans]) for query in queries]
+        ranked, true = [answers.get(q.id, NO_ANSWER) for q in queries], [query.spans for query in queries]
         ious, precisions = ranked_ious(ranked, true), average_precisions(ranked, true)
         outcomes = {
             query.id: Outcome(query.video, (TOTAL, *self._kinds(query, split)), 100.0 * (iou >= HIT_IOU))
