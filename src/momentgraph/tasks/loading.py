@@ -1,6 +1,6 @@
 """Batches of padded tensors through PyTorch's DataLoader, and the cache of the features in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from itertools import chain, islice
@@ -18,6 +18,7 @@ from momentgraph.tasks.base import Example, LazyRows, Rows
 from momentgraph.utils.devices import free_bytes, to_device
 
 USUAL_HOST_BYTES = 2**28  # enough for the videos that several queries in a row ask about
+SORTED_BATCHES = 16  # are drawn together and regrouped by length, which leaves little padding
 TRAINING_SHARE = 0.25  # of the free memory; the rest is for weights, activations and other runs
 MOST_HOST_BYTES = 2**29  # beyond this the system's file cache serves nearly as well, and all runs share it
 
@@ -113,6 +114,7 @@ class Loader(Generic[Example, BatchT]):
     batch_size: int
     cache: FeatureCache = field(default_factory=FeatureCache)
     with_truth: bool = True
+    length_of: Callable[[Example], float] | None = None  # to train on batches of similar lengths
 
     def collate(self, examples: Sequence[Example]) -> BatchT:
         raise NotImplementedError
@@ -122,10 +124,19 @@ class Loader(Generic[Example, BatchT]):
 
     def shuffled(self, batch_size: int, steps: int | None) -> Iterator[BatchT]:
         """One pass in a random order, or as many passes as give `steps` batches."""
-        passes = (torch.randperm(len(self.examples)).split(batch_size) for _ in range(steps or 1))
+        passes = (self._random_batches(batch_size) for _ in range(steps or 1))
         return self._load(
             batch_sampler=(rows.tolist() for rows in islice(chain.from_iterable(passes), steps))
         )
+
+    def _random_batches(self, size: int) -> Sequence[Tensor]:
+        order = torch.randperm(len(self.examples))
+        if self.length_of is None:
+            return order.split(size)
+        lengths = torch.tensor(list(map(self.length_of, self.examples)))
+        pools = [pool[lengths[pool].argsort(stable=True)] for pool in order.split(SORTED_BATCHES * size)]
+        batches = torch.cat(pools).split(size)
+        return [batches[number] for number in torch.randperm(len(batches)).tolist()]
 
     def over(self, examples: Sequence[Example], *, with_truth: bool = True) -> Self:
         """A loader of other examples, which shares this one's caches."""
