@@ -4,28 +4,45 @@ Charades' annotators timed 157 classes of action in each video. A class shows as
 vectors: its verb's, its object's and its own. A segment's feature is the sum of the classes under way, plus
 noise three times as long as one such vector. The detectors name those verbs and objects, with mistakes.
 There is no text side, so a model must learn what each word looks like. No score here is one on Charades-CG.
+
+python -m benchmarks.grounding_simulator --models visa vslnet --seeds 0 --settings '{visa: {epochs: 4}}'
 """
 
+import argparse
 import csv
+import time
+from collections import defaultdict
 from itertools import chain
+from types import SimpleNamespace
 
 import numpy as np
+import torch
+import yaml
 
+from benchmarks.charades import print_results
 from benchmarks.folds import DATA
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.features.stream import Stream, TextTable, best_labels
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.language.vectors import word_vectors
+from momentgraph.models.visa.model import Visa
+from momentgraph.pipeline.plan import find_model
 from momentgraph.splits.assign import assign_splits
+from momentgraph.splits.records import VALIDATION
 from momentgraph.splits.settings import SplitSettings
 from momentgraph.tasks.grounding.examples import Lexicon, QueryBuilder, needed_words
 from momentgraph.tasks.grounding.task import GroundingTask
+from momentgraph.training.loop import train
 from momentgraph.utils.intervals import overlap_seconds, time_grid
+from support.uniform import make_uniform
 
 WIDTH, ROW_SECONDS = 256, 32 / 24
 FEATURE_NOISE = 3.0
 LABEL_NOISE = 0.5  # a detector's score is the share of the row that shows the label, plus this deviation
+SHORT = {"width": 64, "heads": 4, "epochs": 2, "batch_size": 32, "learning_rate": 2e-3, "schedule": "cosine"}
+SHORT_VISA = SHORT | {"layers": 1, "clips_per_segment": 1, "mixed_precision": False}
+SETTINGS = {"visa": SHORT_VISA, "visa-assl": SHORT_VISA, "vslnet": SHORT | {"segment_seconds": ROW_SECONDS}}
 NO_OBJECTS = {"something", "somewhere", "of", "from", "to", "up", "standing", "sitting"}
 
 
@@ -83,3 +100,62 @@ def simulated_task(data=DATA):
     lexicon = Lexicon(TextTable(words, word_vectors(words, WordVectorSettings())), vocabularies)
     splits = assign_splits(dataset, SplitSettings(source="published"), parses)
     return GroundingTask(dataset, splits, stores, QueryBuilder(parses, lexicon, TextTable.empty()))
+
+
+def scored(task, model):
+    """The scores and each query's outcome, on every test split."""
+    result, loader = SimpleNamespace(metrics={}, outcomes={}), model.loader(())
+    for split in task.splits.tests:
+        examples = task.examples(split)
+        answers = model.predict(list(examples.values()), loader)
+        evaluation = task.score(split, dict(zip(examples, answers, strict=True)))
+        result.metrics[split], result.outcomes[split] = evaluation.scores, evaluation.outcomes
+    return result
+
+
+@torch.no_grad()
+def matched_shares(task, model):
+    """How much of z's rows goes to the sentence's verbs and arguments, inside and outside the moments."""
+    matched, inside = [], []
+    for batch in model.eval().loader(list(task.examples(VALIDATION).values())):
+        matched.append(model.alignment(batch).sum(dim=-1).mean(dim=-1)[batch.mask])
+        inside.append(batch.inside[batch.mask] >= 0.5)
+    return [float(torch.cat(matched)[torch.cat(inside) == side].mean()) for side in (True, False)]
+
+
+def measure(task, name, settings, seed):
+    """Train one model, and yield its rows of the tables."""
+    started, records = time.process_time(), []
+    model = train(settings, task, seed, records.append)
+    scores = ", ".join(f"{record['validation']:.1f}" for record in records)
+    print(
+        f"{name}, seed {seed}: {time.process_time() - started:.0f} CPU s, validation mIoU {scores}",
+        flush=True,
+    )
+    yield name, scored(task, model)
+    if type(model) is Visa:
+        print(
+            "  z gives words {:.2f} of a row in the moment, {:.2f} outside".format(
+                *matched_shares(task, model)
+            )
+        )
+        yield f"{name}, z made uniform", scored(task, make_uniform(model))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--models", nargs="+", default=list(SETTINGS), help="all are compared with the first")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--settings", type=yaml.safe_load, default=SETTINGS, help="params.yaml's `models`")
+    options, results = parser.parse_args(), defaultdict(list)
+    models, task = {name: find_model(name, options.settings) for name in options.models}, simulated_task()
+    for name, settings in models.items():
+        for seed in options.seeds:
+            for row, result in measure(task, name, settings, seed):
+                results[row].append(result)
+    print("\nSimulated features: none of these is a score on Charades-CG.")
+    print_results(results, options.models[0])
+
+
+if __name__ == "__main__":
+    main()

@@ -16,7 +16,7 @@ from support.dense_graphs import make_dense
 from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise, trained
 
 SMALL = {"width": WIDTH, "heads": 2}
-TERMS = {"regression", "divergence", "masked_labels", "consistency", "adaptation"}
+TERMS = {"regression", "attention", "divergence", "masked_labels", "consistency", "adaptation"}
 
 
 def random_model(**settings):
@@ -163,8 +163,9 @@ def test_blocks_give_the_losses_and_gradients_of_dense_masks():
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
 
 
-def test_it_trains_in_mixed_precision():
-    model, batch = random_model(span_from="spread"), queries([9, 3, 14])
+@pytest.mark.parametrize("span_from", ["votes", "spread"])
+def test_it_trains_in_mixed_precision(span_from):
+    model, batch = random_model(span_from=span_from), queries([9, 3, 14])
     with torch.autocast("cpu", torch.bfloat16):
         reduced, answers = seeded_losses(model, batch), model.predict(batch)
     sum(reduced.values()).backward()

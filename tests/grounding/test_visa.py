@@ -10,16 +10,18 @@ from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import ConstantSettings, SimilaritySettings
 from momentgraph.models.common.similarity import ranked_runs
-from momentgraph.models.visa.correspondence import spread_span
 from momentgraph.models.visa.layers import RelationalConvolution, VisualContext
-from momentgraph.models.visa.losses import alignment_divergence, regression_loss
+from momentgraph.models.visa.likelihood import Graphs, spread_span
+from momentgraph.models.visa.losses import alignment_divergence, regression_errors
 from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.grounding.batches import Nodes
 from momentgraph.utils.intervals import time_grid
-from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, calibrated, queries, randomise, trained
+from support.uniform import make_uniform
 
 SMALL = VisaSettings(width=WIDTH, heads=2)
+POOLED = VisaSettings(width=WIDTH, heads=2, span_from="mean")
 
 
 def test_block_convolution_equals_one_dense_graph():
@@ -58,15 +60,16 @@ def test_visual_context_follows_its_formula():
 
 def test_loss_terms():
     # An error of 0.02 is quadratic, 0.02^2 / (2 * 0.05); one of 0.3 is linear, 0.3 - 0.025.
-    loss = regression_loss(torch.tensor([[0.12, 0.5]]), torch.tensor([[0.1, 0.8]]), beta=0.05)
+    loss = regression_errors(torch.tensor([[0.12, 0.5]]), torch.tensor([[0.1, 0.8]]), beta=0.05)
     assert float(loss) == pytest.approx(0.004 + 0.275)
     q, p = torch.tensor([[[0.5, 0.5], [0.9, 0.1]]]), torch.tensor([[[0.25, 0.75], [0.1, 0.9]]])
     divergence = alignment_divergence(q.log(), p.log(), torch.tensor([[True, False]]))
     assert float(divergence) == pytest.approx(0.5 * np.log(2) + 0.5 * np.log(2 / 3))
 
 
-def test_the_posterior_sees_the_span_and_every_parameter_learns():
-    model, batch = randomise(build_model(SMALL, WIDTHS), 0.1), queries([9, 12, 7, 20] * 3)
+@pytest.mark.parametrize("settings", [SMALL, POOLED], ids=lambda settings: settings.span_from)
+def test_the_posterior_sees_the_span_and_every_parameter_learns(settings):
+    model, batch = randomise(build_model(settings, WIDTHS), 0.1), queries([9, 12, 7, 20] * 3)
     losses = model.losses(batch_of(model, batch))
     moved = batch_of(model, [replace(query, spans=((0, 1),)) for query in batch])
     assert losses["divergence"] != model.losses(moved)["divergence"]
@@ -139,7 +142,7 @@ def test_an_aligned_start_finds_the_sentences_words_before_any_training():
 
 @torch.no_grad()
 def test_reordered_products_equal_their_formulas():
-    model = randomise(build_model(SMALL, WIDTHS))
+    model = randomise(build_model(POOLED, WIDTHS))
     video, words = (Nodes(torch.randn(1, n, WIDTH), torch.ones(1, n, dtype=torch.bool)) for n in (7, 3))
     for layer, own, other in ((model.into_video, video, words), (model.into_language, words, video)):
         weights = (layer.to_query(own.states) @ layer.to_key(other.states).mT / WIDTH**0.5).softmax(-1)
@@ -158,8 +161,8 @@ def test_reordered_products_equal_their_formulas():
 
 
 @torch.no_grad()
-def test_the_likelihood_follows_its_formula():
-    layer = randomise(build_model(SMALL, WIDTHS)).likelihood
+def test_the_pooled_likelihood_follows_its_formula():
+    layer = randomise(build_model(POOLED, WIDTHS)).likelihood
     segments, video, words = (
         Nodes(torch.randn(1, n, WIDTH), torch.ones(1, n, dtype=torch.bool)) for n in (4, 7, 3)
     )
@@ -168,4 +171,60 @@ def test_the_likelihood_follows_its_formula():
     x = layer.norm(segments.states + layer.read(segments.states, joint, joint)[0])[0]
     a = (layer.to_key(x) @ layer.to_query(words.states[0].mean(0)) / WIDTH**0.5).softmax(0)
     expected = ((a @ times[0]).logit(0.02) + layer.regress(a @ x)).sigmoid().sort().values
-    torch.testing.assert_close(layer(segments, times, video, words, z)[0], expected)
+    torch.testing.assert_close(layer(Graphs(segments, times, video, words), z)[0], expected)
+
+
+@torch.no_grad()
+def test_the_posterior_matches_the_nodes_inside_the_moment_and_no_others():
+    layer = randomise(build_model(SMALL, WIDTHS)).correspondence
+    video = Nodes(torch.randn(1, 5, WIDTH), torch.ones(1, 5, dtype=torch.bool))
+    words = Nodes(torch.randn(1, 3, WIDTH), torch.tensor([[True, True, False]]))
+    seen, said = video.states[0], words.states[0, :2]
+    scores = layer.prior_video(seen) @ layer.prior_words(said).T / WIDTH**0.5
+    prior = layer.prior(video, words)[0].exp()
+    torch.testing.assert_close(prior[:, [0, 1, 3]], torch.cat([scores, layer.unmatched(seen)], 1).softmax(1))
+    scores += (layer.posterior_moment(seen[:2].mean(0)) * seen) @ layer.posterior_words(said).T / WIDTH**0.5
+    expected = torch.zeros(5, 4)
+    expected[:2, :2], expected[2:, 3] = scores[:2].softmax(1), 1
+    torch.testing.assert_close(layer.posterior(video, words, torch.arange(5)[None] < 2)[0].exp(), expected)
+
+
+def test_the_sentence_reaches_the_answer_only_through_z():
+    model, (first, second) = randomise(build_model(SMALL, WIDTHS)), queries([12, 12])
+    asked = [first, replace(first, parse=second.parse)]
+    assert not np.allclose(*model.predict(asked), atol=1e-3)
+    np.testing.assert_allclose(*make_uniform(model).predict(asked), atol=1e-4)
+
+
+def test_votes_are_trained_inside_the_moment_and_the_best_supported_one_answers(monkeypatch):
+    layer, mask = build_model(SMALL, WIDTHS).likelihood, torch.ones(1, 4, dtype=torch.bool)
+    graphs = Graphs(Nodes(None, mask), torch.from_numpy(time_grid(1, 0.25)).float()[None], None, None)
+    votes = torch.tensor([[[0, 0.2], [0.5, 0.9], [0.5, 1], [0.6, 1]]])
+    attention = torch.tensor([[0.4, 0.1, 0.3, 0.2]])
+    monkeypatch.setattr(layer, "vote", lambda *_: (votes, attention.log()))
+    assert layer(graphs, None).tolist() == [[0.5, 1]]  # 0.1 * 0.8 + 0.3 + 0.2 * 0.8 is more than 0.4
+    # A third of this moment lies in the third segment, and the rest in the fourth.
+    losses = layer.losses(graphs, None, torch.tensor([[0.625, 1]]), beta=0)
+    assert float(losses["attention"]) == pytest.approx(-(np.log(0.3) + 2 * np.log(0.2)) / 3)
+    assert float(losses["regression"]) == pytest.approx(5 * (0.125 + 2 * 0.025) / 3, abs=1e-6)
+
+
+@torch.no_grad()
+def matched_inside_and_outside(model, examples):
+    batch = batch_of(model, examples)
+    matched = model.eval().alignment(batch).sum(dim=-1)[..., 0]
+    return matched[batch.inside == 1].mean(), matched[batch.inside == 0].mean()
+
+
+def test_a_trained_z_marks_the_moment():
+    settings = VisaSettings(width=32, heads=2, layers=1, epochs=15, learning_rate=3e-3, dropout=0)
+    model = trained(settings, queries([10] * 128))
+    inside, outside = matched_inside_and_outside(model, queries([10] * 32, seed=1))
+    assert inside > 3 * outside
+
+
+def test_an_epoch_takes_every_query_once_in_batches_of_similar_lengths():
+    lengths = list(range(1, 22))
+    loader = build_model(SMALL, WIDTHS).loader(queries(lengths))
+    batches = [batch.durations.tolist() for batch in loader.shuffled(4, None)]
+    assert sorted(batches) == [lengths[first : first + 4] for first in range(0, 21, 4)] != batches

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from momentgraph.models.visa.correspondence import Correspondence, CrossGraphConvolution, Likelihood
+from momentgraph.models.visa.correspondence import Correspondence, CrossGraphConvolution
 from momentgraph.models.visa.layers import Relation, VisualContext
+from momentgraph.models.visa.likelihood import PooledLikelihood
 
 FAINT = 0.1  # what is not aligned starts small, but not at zero, so that gradients pass through it
 CLOSED_GATE = -3.0
@@ -46,7 +47,7 @@ def pass_through(layer: nn.Module) -> None:
             layer.gate.bias.fill_(CLOSED_GATE)
         case Correspondence():
             _identity(layer.prior_video, layer.prior_words)
-        case Likelihood():
+        case PooledLikelihood():
             _keep_first_block(layer.joint)
             _identity(layer.to_query, layer.to_key)
             layer.to_query.weight.mul_(ATTENTION_GAIN)

@@ -1,6 +1,6 @@
 """VISA with adaptive structured semantics learning (Li et al., 2023).
 
-L = L_ELBO + L_SSM + L_SA, where L_SSM = L_MSM + L_SC, each with its weight. docs/grounding.md marks
+L = L_ELBO + L_SSM + L_SA, where L_SSM = L_MSM + L_SC, each with its weight. docs/visa.md marks
 which parts are the paper's. Shapes: B queries, T segments, S slots, Nm video nodes, M masked nodes, d width.
 """
 

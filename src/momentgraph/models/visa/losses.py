@@ -12,9 +12,9 @@ from momentgraph.models.visa.layers import dot_scores
 from momentgraph.tasks.grounding.batches import Nodes
 
 
-def regression_loss(predicted: Tensor, true: Tensor, beta: float) -> Tensor:
-    """Smooth L1 on the start plus the same on the end, for (B, 2) shares of the duration."""
-    return functional.smooth_l1_loss(predicted, true, beta=beta, reduction="none").sum(dim=1).mean()
+def regression_errors(predicted: Tensor, true: Tensor, beta: float) -> Tensor:
+    """Smooth L1 on the start plus the same on the end, for (..., 2) shares of the duration."""
+    return functional.smooth_l1_loss(predicted, true, beta=beta, reduction="none").sum(dim=-1)
 
 
 def alignment_divergence(log_posterior: Tensor, log_prior: Tensor, row_mask: Tensor) -> Tensor:

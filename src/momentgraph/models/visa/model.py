@@ -1,26 +1,31 @@
 """VISA (Li et al., 2022): variational cross-graph reasoning between a video and a sentence.
 
-docs/grounding.md marks which parts are the paper's and which are reconstructed.
+docs/visa.md marks which parts are the paper's and which are reconstructed.
 Shapes: B queries, T segments, K clips in a segment, Nm video nodes, Nh language nodes, d width.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from momentgraph.models.common.graphs import GraphModel, join
 from momentgraph.models.common.scaling import Centring
-from momentgraph.models.grounding import single_spans
+from momentgraph.models.grounding import drawn_spans, single_spans
 from momentgraph.models.visa.aligned import pass_through, share_one_space
-from momentgraph.models.visa.correspondence import Correspondence, CrossGraphConvolution, Likelihood
+from momentgraph.models.visa.correspondence import (
+    Correspondence,
+    CrossGraphConvolution,
+    PartialCorrespondence,
+)
 from momentgraph.models.visa.layers import EventPooling, GraphEncoder, VisualContext
-from momentgraph.models.visa.losses import alignment_divergence, regression_loss
+from momentgraph.models.visa.likelihood import Graphs, PooledLikelihood, VotingLikelihood
+from momentgraph.models.visa.losses import alignment_divergence
 from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.grounding.batches import Labels, Nodes, QueryBatch, QueryLoader
-from momentgraph.utils.devices import to_device
+from momentgraph.tasks.grounding.examples import QueryExample
 
 TIME_FREQUENCIES = 6
 
@@ -36,19 +41,12 @@ class Encoded(NamedTuple):
     words: Levels
 
 
-class Graphs(NamedTuple):
-    """Both graphs after cross-graph convolution. Nodes run events first, then actions, then objects."""
-
-    segments: Nodes  # (B, T, d)
-    times: Tensor  # (B, T, 2)
-    video: Nodes  # (B, Nm, d)
-    words: Nodes  # (B, Nh, d)
-
-
 class Visa(GraphModel):
     """Regresses one interval. It has no confidence, so every answer is one span with a score of 1."""
 
     Settings = VisaSettings
+    correspondence: Correspondence
+    likelihood: VotingLikelihood | PooledLikelihood
 
     def __init__(self, settings: VisaSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
@@ -64,8 +62,16 @@ class Visa(GraphModel):
             EventPooling(width, settings.event_nodes, settings.heads) for _ in range(2)
         )
         self.into_video, self.into_language = CrossGraphConvolution(width), CrossGraphConvolution(width)
-        self.correspondence = Correspondence(width)
-        self.likelihood = Likelihood(width, settings.heads, settings.dropout, settings.span_from == "spread")
+        self.slots = settings.actions_per_segment, settings.objects_per_segment
+        if settings.span_from == "votes":
+            self.correspondence = PartialCorrespondence(width)
+            self.likelihood = VotingLikelihood(width, settings.dropout, settings.event_nodes, self.slots)
+        else:
+            self.correspondence, uses_spread = Correspondence(width), settings.span_from == "spread"
+            self.likelihood = PooledLikelihood(width, settings.heads, settings.dropout, uses_spread)
+
+    def loader(self, examples: Sequence[QueryExample]) -> QueryLoader:
+        return replace(super().loader(examples), length_of=lambda query: query.footage.duration_seconds)
 
     def calibrate(self, training: QueryLoader) -> None:
         super().calibrate(training)
@@ -111,32 +117,22 @@ class Visa(GraphModel):
 
     def elbo(self, batch: QueryBatch, graphs: Graphs) -> tuple[dict[str, Tensor], Tensor]:
         """The negative ELBO's terms, and the posterior z. Of several right spans, one is drawn each time."""
-        drawn = np.array([own[int(torch.randint(len(own), ()))] for own in batch.true_spans()])
-        true = to_device(
-            (torch.from_numpy(drawn) / batch.host.durations[:, None]).float(), graphs.times.device
-        )
+        true, settings = drawn_spans(batch), self.settings
         prior = self.correspondence.prior(graphs.video, graphs.words)
         posterior = self.correspondence.posterior(
             graphs.video, graphs.words, self._nodes_inside(true, graphs)
         )
-        alignment = posterior.exp()
-        terms = {
-            "regression": regression_loss(
-                self.likelihood(*graphs, alignment), true, self.settings.smooth_l1_beta
-            ),
-            "divergence": self.settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.mask),
-        }
-        return terms, alignment
+        alignment = self.correspondence.for_training(prior, posterior).exp()
+        terms = self.likelihood.losses(graphs, alignment, true, settings.smooth_l1_beta)
+        terms["divergence"] = settings.kl_weight * alignment_divergence(posterior, prior, graphs.video.mask)
+        return terms, posterior[..., : graphs.words.mask.shape[1]].exp()
 
     def _nodes_inside(self, spans: Tensor, graphs: Graphs) -> Tensor:
-        """(B, Nm): the action and object nodes of the segments that overlap each span."""
+        """(B, Nm): the nodes of the segments that overlap each span. In a partial z the events count too."""
         inside = (graphs.times[..., 1] > spans[:, :1]) & (graphs.times[..., 0] < spans[:, 1:])  # (B, T)
-        counts = self.settings.actions_per_segment, self.settings.objects_per_segment
-        events = inside.new_zeros(len(inside), self.settings.event_nodes)
-        return (
-            torch.cat([events, *(inside.repeat_interleave(n, dim=1) for n in counts)], dim=1)
-            & graphs.video.mask
-        )
+        events = inside.new_full((len(inside), self.settings.event_nodes), self.settings.span_from == "votes")
+        levels = (inside.repeat_interleave(count, dim=1) for count in self.slots)
+        return torch.cat([events, *levels], dim=1) & graphs.video.mask
 
     def _infer(self, batch: QueryBatch) -> tuple[Graphs, Tensor]:
         """The graphs and the prior z, which never sees a span."""
@@ -145,11 +141,11 @@ class Visa(GraphModel):
 
     def answer(self, batch: QueryBatch) -> Tensor:
         graphs, prior = self._infer(batch)
-        return single_spans(self.likelihood(*graphs, prior), batch)
+        return single_spans(self.likelihood(graphs, prior), batch)
 
     def alignment(self, batch: QueryBatch) -> Tensor:
         graphs, prior = self._infer(batch)
         events, segments = self.settings.event_nodes, graphs.times.shape[1]
-        sizes = [segments * self.settings.actions_per_segment, segments * self.settings.objects_per_segment]
-        levels = prior[:, events:, events:].split(sizes, dim=1)
+        sizes = [segments * count for count in self.slots]
+        levels = prior[:, events:, events : graphs.words.mask.shape[1]].split(sizes, dim=1)
         return torch.cat([level.unflatten(1, (segments, -1)) for level in levels], dim=2)

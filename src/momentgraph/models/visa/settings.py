@@ -1,13 +1,13 @@
-"""VISA's and ASSL's settings and ablations. Defaults are the paper's, or else docs/grounding.md's."""
+"""VISA's and ASSL's settings and ablations. Defaults are the paper's, or else docs/visa.md's."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from momentgraph.models.settings import GroundingSettings
+from momentgraph.models.settings import AttentionSettings
 
 
-class VisaSettings(GroundingSettings):
+class VisaSettings(AttentionSettings):
     name = "visa"
     implementation = "momentgraph.models.visa.model:Visa"
     inputs = ("visual", "actions", "objects", "words")
@@ -15,23 +15,16 @@ class VisaSettings(GroundingSettings):
 
     epochs: PositiveInt = 30
     learning_rate: PositiveFloat = 1e-4
+    mixed_precision: bool = True
     segment_seconds: PositiveFloat = 32 / 24
     clips_per_segment: PositiveInt = 2
     width: PositiveInt = 384
-    dropout: float = Field(0.1, ge=0, lt=1)
     layers: PositiveInt = 2
-    heads: PositiveInt = 8
     event_nodes: PositiveInt = 4
     smooth_l1_beta: NonNegativeFloat = 0.05
     kl_weight: NonNegativeFloat = 1.0
-    span_from: Literal["mean", "spread"] = "mean"  # of the attention over time; the MLP corrects that span
+    span_from: Literal["votes", "mean", "spread"] = "votes"  # the last two are of a pooled likelihood
     aligned_start: bool = False  # start both graphs in one space, so that equal words match before training
-
-    @model_validator(mode="after")
-    def _heads_divide_the_width(self) -> Self:
-        if self.width % self.heads:
-            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
-        return self
 
 
 class VisaAsslSettings(VisaSettings):
