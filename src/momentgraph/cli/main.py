@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from momentgraph.cli import cache, doctor, features, inference, models, scores, splits, workspace
+from momentgraph.cli import cache, doctor, features, inference, models, scores, serve, splits, workspace
 from momentgraph.utils.errors import InputError
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -19,6 +19,7 @@ for command in (
     inference.locate,
     inference.events,
     scores.predict,
+    serve.serve,
     scores.score,
     *features.COMMANDS,
     models.models,

@@ -1,4 +1,4 @@
-"""A strip of small frames for a video's timeline."""
+"""Small pictures of a video: one frame, or a strip of them for its timeline."""
 
 import io
 from collections.abc import Iterator
@@ -14,8 +14,15 @@ from momentgraph.utils.errors import MediaError
 from momentgraph.utils.fingerprints import code_hashes
 from momentgraph.utils.hashing import digest
 
-FRAMES, FRAME_SIZE = 12, (88, 60)
+FRAMES, FRAME_SIZE, THUMBNAIL_SIZE = 12, (88, 60), (320, 240)
 SEEK_BEYOND_SECONDS = 120  # in a shorter video, key frames lie too far apart to stand for its thumbnails
+
+
+def thumbnail(path: Path, seconds: float) -> bytes:
+    """Return a JPEG of the frame that is on screen at a time."""
+    (frame,), file = read_frames(path, [seconds]), io.BytesIO()
+    ImageOps.contain(frame, THUMBNAIL_SIZE).save(file, "JPEG", quality=80)
+    return file.getvalue()
 
 
 def thumbnail_strip(folder: Path, video: Video) -> bytes | None:
