@@ -68,6 +68,8 @@ def extract(
         raise InputError(
             f"{extractor} features need each video's duration, so only the pipeline imports them"
         )
+    if not settings.roles:
+        raise InputError(f"{extractor} encodes only text; name it as the `text` of imported features")
     settings.weights_id()  # fails on absent weights before PyTorch is loaded
 
     from momentgraph.features.appending import add_videos

@@ -6,12 +6,15 @@ import torch
 import transformers
 from safetensors.torch import load_file
 
-from momentgraph import open_features
+from momentgraph import extract, open_features
 from momentgraph.features.importing import import_features
 from momentgraph.features.text import TextEncoder, embed_texts
+from momentgraph.pipeline.loading import load_plans
 from momentgraph.pipeline.plan import find_extractor
+from momentgraph.pipeline.stamps import all_stamps
 from momentgraph.utils.errors import InputError
 from support.hub_models import save_sentence_transformer
+from support.workspace import write_params
 
 TEXTS = ["A Dog", "cat", "waves break on the shore", "x" * 60]
 
@@ -73,3 +76,24 @@ def test_imported_features_with_a_text_side_give_labels(tmp_path):
 )
 def test_a_text_side_says_whether_it_is_multilingual(name, entry, expected):
     assert find_extractor(name, {name: entry}).is_multilingual == expected
+
+
+def test_it_is_no_extractor_of_videos(tmp_path):
+    (tmp_path / "a.mp4").touch()
+    with pytest.raises(InputError, match="encodes only text"):
+        extract([tmp_path], "sentence-transformer", tmp_path / "out")
+
+
+def test_a_stamp_of_labels_covers_their_text_side(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.csv").write_text("video,start,end,sentence,duration\na,0,1,a dog runs,2\n")
+    (tmp_path / "a.npy").touch()
+    frames = {"base": "imported", "path": "a.npy", "trained_on": ["WIT"], "text": "sentence-transformer"}
+    params = {
+        "grounding": {"datasets": ["mine"], "models": ["visa"]},
+        "datasets": {"mine": {"annotations": "a.csv", "visual": "frames", "objects": "frames"}},
+        "extractors": {"frames": frames},
+    }
+    write_params(tmp_path, params)
+    stamp = all_stamps(list(load_plans().values()))["mine/extract-objects"]["streams"]["objects"]
+    assert "momentgraph.extractors.sentence_transformer" in stamp["text"]["code"]

@@ -37,7 +37,10 @@ def _needs(usual_extractor: str) -> Iterator[Need]:
         return
     yield str(PARAMS), load_plans
     for plan in load_plans(check=False).values():
-        yield f"{plan.name}: videos and annotations", partial(_find_data, plan)
+        if not plan.settings.demo:
+            yield f"{plan.name}: annotations", partial(_find_annotations, plan)
+            if folders := [folder for folder in (plan.videos, plan.pool) if folder]:
+                yield f"{plan.name}: videos", partial(_require, folders)
         for stream in plan.roles:
             yield from _stream_needs(plan, stream)
         if plan.task == "grounding":
@@ -53,9 +56,8 @@ def _try_device() -> None:
     (square @ square).cpu()
 
 
-def _find_data(plan: Plan) -> None:
-    if not plan.settings.demo:
-        _require(filter(None, [plan.videos, plan.pool, *plan.annotations()]))
+def _find_annotations(plan: Plan) -> None:
+    _require(plan.annotations())
 
 
 def _require(paths: Iterable[Path], remedy: str = "") -> None:

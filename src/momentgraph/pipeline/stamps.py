@@ -10,7 +10,7 @@ from pathlib import Path
 from momentgraph.datasets.prepare import locate_dataset
 from momentgraph.datasets.videos import hash_folder
 from momentgraph.extractors.catalogue import BoundAudioSettings
-from momentgraph.extractors.settings import ExtractorSettings
+from momentgraph.extractors.settings import LABEL_ROLES, ExtractorSettings
 from momentgraph.models.catalogue import BLIND_MODELS
 from momentgraph.pipeline import layout
 from momentgraph.pipeline.plan import Plan
@@ -134,7 +134,9 @@ def _extractor(plan: Plan, stage: str, extractor: ExtractorSettings | None, role
         return _code(plan, stage)
     # The bind stage makes bound-audio's weights later on, and DVC watches them itself.
     is_bound = isinstance(extractor, BoundAudioSettings)
+    text = extractor.paired if role in LABEL_ROLES else None  # which may rank the labels
     return _code(plan, stage, extractor.implementation) | {
+        **({"text": _extractor(plan, stage, text, "text")} if text else {}),
         "identity": extractor.result_settings(role) if is_bound else extractor.identity(role),
         "precision": getattr(extractor, "precision", None),
     }
