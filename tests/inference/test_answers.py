@@ -100,6 +100,28 @@ def test_a_further_command_decodes_nothing(trained, tiny_xclip, tmp_path, monkey
     assert locate("a cat", "a dog", "--top", "1")[1] == first
 
 
+@pytest.mark.parametrize("model", ["verb-prior", "visa", "visa-plus"])
+def test_among_several_videos_a_trained_model_proposes_the_spans(trained, model):
+    finder, sentence = momentgraph.load(folder_of(trained, "g", model)), "the red star slides"
+    videos = [str(video_of(trained, "g", f"video_000{number}")) for number in range(3)]
+    (together,) = finder.locate(videos, sentence, top=30, threshold=0)
+    scores = [span["score"] for span in together["spans"]]
+    assert scores == sorted(scores, reverse=True)
+    for video in videos:
+        (alone,) = finder.locate(video, sentence, top=30, threshold=0)
+        own = [span for span in together["spans"] if span["video"] == video]
+        assert [span[:2] for span in rows(own)] == [span[:2] for span in rows(alone["spans"])]
+
+
+def test_a_trained_model_refuses_a_script_or_a_length_that_its_encoder_cannot_read(trained):
+    finder = momentgraph.load(folder_of(trained, "g", "visa-plus"))
+    video = video_of(trained, "g", "video_0000")
+    assert finder.locate(video, "ein roter Stern gleitet nach links", threshold=0)[0]["spans"]
+    for sentence, message in (("красная звезда", "not seem to be English"), ("a red star " * 9, "too long")):
+        with pytest.raises(InputError, match=message):
+            finder.locate(video, sentence)
+
+
 def test_not_found_follows_the_models_own_probability(trained):
     finder, video = (
         momentgraph.load(folder_of(trained, "g", "visa-plus")),

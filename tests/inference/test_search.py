@@ -21,7 +21,7 @@ from momentgraph.extractors.base import Extractor, Pictures, Text, TextTooLongEr
 from momentgraph.features import cache, runner
 from momentgraph.inference import search
 from momentgraph.inference.languages import is_english
-from momentgraph.inference.scores import default_threshold
+from momentgraph.inference.scores import SentenceBank, default_threshold
 from momentgraph.media.container import probe
 from momentgraph.utils.errors import InputError
 from support.media import levels, noise_clip, tone, write_media
@@ -124,6 +124,29 @@ def test_a_scene_that_matches_generic_sentences_is_discounted(folder, finder, mo
         assert best(momentgraph.load(extractor=PLUGIN).locate(folder, "maroon lime")[0])[0] == expected
 
 
+def test_a_margin_counts_the_banks_deviations_and_nonsense_has_none():
+    generic, nonsense = np.float32([[1, 0.1, 0], [1, 0.3, 0]]), np.float32([[1, 0.2, 1]])
+    bank = SentenceBank(generic, nonsense)
+    frames = bank.standardise(np.float32([[0.5, 1, 2]]))  # the bank scores 0.6 and 0.8 here
+    assert frames @ bank.direction(np.float32([1, 0.5, 0])) == pytest.approx([3])
+    assert frames @ bank.direction(nonsense[0]) == pytest.approx([0], abs=1e-5)
+
+
+def test_by_default_real_footage_is_searched_in_any_language(shared_data):
+    """By its captions, the video shows singers on a stage until 5 s, and a barbecue from 17 s to 21 s."""
+    sentences = [
+        "Fleisch brät auf einem Grill",
+        "歌手在舞台上唱歌",
+        "a penguin on the ice",
+        "wxqz blorfle snigg",
+    ]
+    grill, singers, *absent = momentgraph.load().locate(
+        shared_data / "joined_clips/videos/joined_002.mp4", sentences
+    )
+    assert [*best(grill)[1:], *best(singers)[1:]] == pytest.approx([17, 21, 0, 5], abs=1.5)
+    assert [answer["spans"] for answer in absent] == [[], []]
+
+
 def test_blocks_and_mapped_files_change_no_answer(folder, finder, monkeypatch):
     expected = finder.locate(folder, MOMENTS)
     monkeypatch.setattr(search, "BLOCK_SHOTS", 5)
@@ -136,6 +159,12 @@ def test_a_brief_moment_is_found_among_more_videos_than_are_read(folder, finder)
         write_scenes(folder / f"more/{number}.mp4", {"silver": 5 + number, "olive": 5})
     write_scenes(folder / "more/z.mp4", {"silver": 30, "teal": 2, "olive": 30})
     assert best(finder.locate(folder, "teal", top=1)[0]) == ("more/z.mp4", 30, 32)
+
+
+@pytest.mark.parametrize("seconds", [3, 35, 200])
+def test_a_moment_of_any_length_is_found_whole_in_a_long_video(folder, finder, seconds):
+    write_scenes(folder / "long.mp4", {"silver": 431, "teal": seconds, "olive": 300})
+    assert best(finder.locate("long.mp4", "teal")[0]) == ("long.mp4", 431, 431 + seconds)
 
 
 def test_only_new_and_changed_files_are_encoded_and_broken_ones_are_listed(

@@ -85,7 +85,7 @@ class Extraction:
     def stream(self, source: Source) -> Stream:
         """One video's stream, under a bar that counts its rows."""
         rows = 1 if source.content() in self.cache else len(row_times(source, self.settings.step_seconds))
-        with counter(self.title, rows) as self.local.on_rows:
+        with counter(self.title, rows, is_transient=True) as self.local.on_rows:
             streams = dict(self.streams({"": source}, report := ExtractionReport()))
         if report.failed:
             raise MediaError(report.failed[""])

@@ -17,7 +17,7 @@ from momentgraph.features.stream import Stream
 from momentgraph.inference.answers import Answer, ScoredSpan, judged, merged
 from momentgraph.inference.checks import VideoError, check_ranking, checked_picture, checked_sentences, tidied
 from momentgraph.inference.grounding import Locator
-from momentgraph.inference.scores import GENERIC_SENTENCES, default_threshold
+from momentgraph.inference.scores import GENERIC_SENTENCES, default_threshold, to_score
 from momentgraph.inference.search import SHORTLIST, WINDOWS_SECONDS, Query, Shots, pool_shots, shortlist
 from momentgraph.media.source import Source
 from momentgraph.utils.devices import one_numpy_thread
@@ -119,7 +119,7 @@ class VideoIndex:
         with self._locator.asking, one_numpy_thread():
             self._locator.check(texts := list(map(tidied, checked_sentences(sentence))), is_compared=True)
             frames, (query,) = self._frames(self.done.index(video)), self._queries(texts)
-            return np.array(frames.times), query.scores(frames.values)
+            return np.array(frames.times), to_score(query.margins(frames.values))
 
     def seconds(self, video: str) -> float:
         """The length of a video that is done."""

@@ -14,10 +14,11 @@ Vectors = NDArray[np.float32]
 GENERIC_SENTENCES = files(__package__).joinpath("generic_sentences.txt").read_text().splitlines()
 NONSENSE = files(__package__).joinpath("nonsense.txt").read_text().splitlines()  # made at random
 
+NONSENSE_WAY = (0.45, 0.75)  # from generic sentences at 0 to nonsense at 1. Single words lie near 0.5
 LEAST_SPREAD = 1e-3  # keeps a frame that resembles no text within the range of 16-bit numbers
 LENGTH_WEIGHT, FULL_SECONDS = 0.25, 10.0  # a briefer span is likelier to match by chance
 EVEN_MARGIN = 2.0  # scores 0.5
-LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.3, 40.0, 0.2
+LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.7, 40.0, 0.14
 
 
 class SentenceBank:
@@ -37,7 +38,8 @@ class SentenceBank:
         An encoder puts all that it cannot read in one place, which many frames resemble.
         """
         own, axis = sentence - self.centre, self._to_nonsense
-        return own - max(0.0, float(own @ axis) / max(float(axis @ axis), 1e-12)) * axis
+        way = float(own @ axis) / max(float(axis @ axis), 1e-12)
+        return own - float(np.interp(way, NONSENSE_WAY, (0, 1))) * way * axis
 
     def standardise(self, frames: Vectors) -> Vectors:
         """Scale (N, D) frames so that their product with a `direction` is the margin."""

@@ -8,16 +8,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from momentgraph.features.stream import Stream
+from momentgraph.features.stream import Stream, crop
 from momentgraph.inference.loading import WHOLE_SECONDS
-from momentgraph.inference.scores import FULL_SECONDS, SentenceBank, Vectors, to_score
-from momentgraph.models.common.similarity import best_spans, mean_frames, ranked_spans
+from momentgraph.inference.scores import SentenceBank, Vectors, to_score
+from momentgraph.models.common.similarity import best_spans, ranked_spans
 
 ROWS_PER_SHOT = 5  # on average. It divides the memory and the time of a scan
 BLOCK_SHOTS = 1 << 16
 SHORTLIST = 16  # the fewest places whose frames are read
-WINDOWS_SECONDS = (60.0, 240.0)
-SPANS_PER_WINDOW = 2
+WINDOWS_SECONDS = (40.0, 120.0, 360.0, 1080.0)
+SPANS_PER_WINDOW = 3
+BACKGROUND_SHARE = 0.7  # of a window's best margin. A third of its rows must lie below, or it is too small
 
 Place = tuple[int, float]  # a video's number, and a time in it
 
@@ -83,29 +84,41 @@ class Query:
     def direction(self) -> Vectors:
         return self.bank.direction(self.vector) if self.bank else self.vector
 
-    def scores(self, frames: Vectors, seconds: NDArray | float = FULL_SECONDS) -> NDArray:
-        """Score (N, D) frames, or the mean frames of spans that last so many seconds."""
+    def margins(self, frames: Vectors) -> Vectors:
+        """How well each of (N, D) frames matches: a margin for a sentence, and a cosine for a picture."""
         if self.bank:
-            return to_score(self.bank.standardise(frames) @ self.direction, seconds)
+            return self.bank.standardise(frames) @ self.direction
         return frames @ self.vector / np.linalg.norm(frames, axis=1).clip(min=1e-6)
 
     def rescored(self, spans: NDArray, frames: Stream) -> NDArray:
-        """Ranked spans with scores that compare across videos. None overtakes one before it."""
-        scores = self.scores(mean_frames(spans, frames), spans[:, 1] - spans[:, 0])
+        """Score ranked spans by their mean frame and their best one. None overtakes one before it."""
+        parts = (crop(frames, start, end).values for start, end in spans[:, :2])
+        margins = [self.margins(np.vstack([rows.mean(axis=0), rows])) for rows in parts]
+        both = np.array([(own[0] + own[1:].max()) / 2 for own in margins])
+        scores = to_score(both, spans[:, 1] - spans[:, 0]) if self.bank else both
         return np.column_stack([spans[:, :2], np.minimum.accumulate(scores)])
 
     def spans_near(self, frames: Stream, times: Sequence[float], count: int) -> NDArray:
-        """A video's best spans: in all of a short one, and around the `times` in a long one."""
-        if (duration := frames.times[-1, 1]) <= WHOLE_SECONDS:
+        """A video's best spans: in all of a short one, and at the `times` in a long one."""
+        if frames.times[-1, 1] <= WHOLE_SECONDS:
             return self.rescored(ranked_spans(frames.values @ self.vector, frames.times, count), frames)
-        found = []
-        for time in times:
-            for seconds in WINDOWS_SECONDS:
-                start = np.clip(time - seconds / 2, 0, max(duration - seconds, 0))
-                rows = slice(*np.searchsorted(frames.times[:, 0], [start, start + seconds]))
-                spans = ranked_spans(frames.values[rows] @ self.vector, frames.times[rows], SPANS_PER_WINDOW)
-                found.append(self.rescored(spans, frames))
-        return best_spans(np.concatenate(found), count)
+        return best_spans(np.concatenate([self._span_at(frames, time) for time in times]), count)
+
+    def _span_at(self, frames: Stream, time: float) -> NDArray:
+        """The (1, 3) span nearest to a time, from the smallest window that also shows what surrounds it."""
+        first, last = frames.times[0, 0], frames.times[-1, 1]
+        for seconds in WINDOWS_SECONDS:
+            start = np.clip(time - seconds / 2, first, max(last - seconds, first))
+            first_row, last_row = np.searchsorted(frames.times[:, 1], [start, start + seconds], "right")
+            rows = slice(first_row, last_row + 1)
+            times, values = frames.times[rows], frames.values[rows]
+            spans = ranked_spans(values @ self.vector, times, SPANS_PER_WINDOW)
+            span = spans[np.maximum(spans[:, 0] - time, time - spans[:, 1]).clip(min=0).argmin()]
+            is_cut = first < span[0] == times[0, 0] or last > span[1] == times[-1, 1]
+            low, best = np.quantile(self.margins(values), [1 / 3, 1])
+            if not is_cut and low < BACKGROUND_SHARE * best:
+                break
+        return self.rescored(span[None], frames)
 
 
 def shortlist(places: Iterator[Place], count: int, apart_seconds: float) -> dict[int, list[float]]:

@@ -24,9 +24,10 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
 
 
 @contextmanager
-def counter(description: str, total: int) -> Iterator[Callable[[int], None]]:
+def counter(description: str, total: int, *, is_transient: bool = False) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar. A total of 0 is unknown, and one of 1 needs no bar."""
     _, *bar = Progress.get_default_columns()
     columns = TextColumn("{task.description}", markup=False), *bar, MofNCompleteColumn()
-    with Progress(*columns, console=console, disable=total == 1 or not console.is_terminal) as progress:
+    is_hidden = total == 1 or not console.is_terminal
+    with Progress(*columns, console=console, disable=is_hidden, transient=is_transient) as progress:
         yield partial(progress.advance, progress.add_task(description, total=total or None))
