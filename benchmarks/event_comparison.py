@@ -5,7 +5,16 @@ from momentgraph.pipeline.plan import find_model
 from momentgraph.report.markup import markdown_rows
 from momentgraph.training.loop import train
 
-MODELS = ("training-free", "fine-tuned", "fine-tuned-t0.1", "hschg", "hschg-decoded", "hschg-plus")
+MODELS = (
+    "training-free",
+    "centred",
+    "fine-tuned",
+    "fine-tuned-t0.1",
+    "hschg",
+    "hschg-decoded",
+    "hschg-released",
+    "hschg-plus",
+)
 
 
 def log(record):
@@ -21,18 +30,31 @@ def decoded(plain, settings, task):
     return model
 
 
-def measure(task, names, changes, seed=0):
-    """Each model's total test scores, with the Avg of its seen and unseen classes."""
-    scores, trained = {}, {}
+def one_at_a_time(task, name):
+    """Predict as `events` does without a model folder: with nothing fitted, and each video on its own."""
+    model = build_model(find_model(name, {}), task.widths)
+    return lambda clips: [model.predict([clip])[0] for clip in clips]
+
+
+def scores_of(task, predict):
+    groups = task.evaluate(predict, "test").scores
+    total = {key: groups["total"][key] for key in ("acc", "seg", "eve", "avg")}
+    return total | {group: groups[group]["avg"] for group in ("seen", "unseen")}
+
+
+def measure(task, names, changes, seed=0, trained=None):
+    """Each model's test scores, with the Avg of its seen and unseen classes. `trained` gets the models."""
+    scores, trained = {}, {} if trained is None else trained
     for name in names:
         settings = find_model(name, changes)
         if name == "hschg-decoded" and "hschg" in trained:
             model = decoded(trained["hschg"], settings, task)
         else:
             model = trained[name] = train(settings, task, seed, log)
-        groups = task.evaluate(model.predict, "test").scores
-        scores[name] = {key: groups["total"][key] for key in ("acc", "seg", "eve", "avg")}
-        scores[name] |= {group: groups[group]["avg"] for group in ("seen", "unseen")}
+        scores[name] = scores_of(task, model.predict)
+        if name == "centred":
+            scores["centred, on one video"] = scores_of(task, one_at_a_time(task, name))
+        print(name, scores[name], flush=True)
     return scores
 
 

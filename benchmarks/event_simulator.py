@@ -130,8 +130,15 @@ class Space:
             own[:, None] * classes[label]
             + other[:, None] * classes[random.integers(len(classes), size=count)][runs]
         )
-        drift = self.noise(len(runs))
-        for second in range(1, len(runs)):
+        return self._observed(role, content)
+
+    def showing(self, targets):
+        """Each role's rows for (T, C) flags, which may hold several classes at once."""
+        return {role: self._observed(role, targets @ self.classes[role]) for role in ROLES}
+
+    def _observed(self, role, content):
+        world, random, drift = self.world, self.random, self.noise(len(content))
+        for second in range(1, len(content)):
             drift[second] = (
                 world.persistence * drift[second - 1] + (1 - world.persistence**2) ** 0.5 * drift[second]
             )

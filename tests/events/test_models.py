@@ -11,9 +11,9 @@ from momentgraph.models.baselines.fine_tuned import class_scores
 from momentgraph.models.baselines.settings import BackgroundSettings, FineTunedSettings, TrainingFreeSettings
 from momentgraph.models.hschg.graph import GraphLayer, ModalityNodes
 from momentgraph.models.hschg.lorentz import entailment_cost
-from momentgraph.models.hschg.settings import HschgSettings
+from momentgraph.models.hschg.settings import HschgReleasedSettings, HschgSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts, scored_segments, segment_targets
-from support.examples import WIDTH, WIDTHS, batch_of, class_ids, clips, randomise
+from support.examples import WIDTH, WIDTHS, batch_of, class_ids, clips, randomise, trained
 
 
 def showing(heard, seen):
@@ -116,17 +116,19 @@ def test_each_loss_term_equals_its_equation():
 
     segment, intra, cross = [], 0, 0
     for clip in batch:
-        audio, visual = model.graph(alone := batch_of(model, [clip]))
+        audio, visual = model.nodes(alone := batch_of(model, [clip]))
         logits = model.scores(*model.encode(alone), alone)[0] / 0.1
         segment += [-logits[t].log_softmax(0)[label] for t, label in enumerate(class_ids(clip.targets))]
         inside = np.flatnonzero(clip.targets.any(axis=1))
         for nodes in (audio, visual) if len(inside) else ():
-            label, video = clip.targets[inside[0]].argmax(), lift(nodes.video[0], 1.0)
-            cross += entailment_cost(lift(prompts.whole_video[label], 0.5), video)
+            label, video = clip.targets[inside[0]].argmax(), lift(nodes.video[0], model.settings.video_radius)
+            cross += entailment_cost(lift(prompts.whole_video[label], model.settings.text_radius), video)
             for t in inside:
                 child = lift(nodes.segments[0, t], 1.5)
                 intra += entailment_cost(video, child) / len(inside)
-                cross += entailment_cost(lift(prompts.by_stream["visual"][label], 0.5), child) / len(inside)
+                cross += entailment_cost(
+                    lift(prompts.by_stream["visual"][label], model.settings.text_radius), child
+                ) / len(inside)
     expected = [torch.stack(segment).mean(), 0.1 * intra / 3, 0.3 * cross / 3]
     torch.testing.assert_close(list(model.losses(batch_of(model, batch)).values()), expected)
 
@@ -159,7 +161,8 @@ def test_a_clip_does_not_depend_on_its_batch_or_its_labels(settings):
 )
 def test_a_step_that_is_switched_off_passes_nothing_and_has_no_weights(step, silencing):
     whole, cut = (
-        build_model(HschgSettings(layers=2, **s), WIDTHS).eval() for s in (silencing, {step: False})
+        build_model(HschgSettings(layers=2, zero_start=False, **s), WIDTHS).eval()
+        for s in (silencing, {step: False})
     )
     unused = cut.load_state_dict(whole.state_dict(), strict=False).unexpected_keys
     expected = {
@@ -173,10 +176,27 @@ def test_a_step_that_is_switched_off_passes_nothing_and_has_no_weights(step, sil
     torch.testing.assert_close(cut.encode(batch), whole.encode(batch), atol=1e-3, rtol=0)
 
 
+def test_the_released_recipe_freezes_its_baseline_and_bounds_a_correction_that_starts_at_zero():
+    settings, examples = HschgReleasedSettings(layers=1, learning_rate=0.1, batch_size=2), clips([6] * 16)
+    first, both = (trained(settings.model_copy(update={"epochs": n}), examples).eval() for n in (1, 2))
+    base = first.baseline.temporal(batch := batch_of(first, examples))
+    torch.testing.assert_close(first.encode(batch), base, atol=0, rtol=0)
+    torch.testing.assert_close(both.baseline.temporal(batch), base, atol=0, rtol=0)
+    for corrected, own in zip(both.encode(batch), base, strict=True):
+        share = (corrected - own).abs() / own.square().mean(dim=-1, keepdim=True).sqrt()
+        assert 0.1 < share.max() < 0.2 + 1e-5
+
+
+def test_an_untrained_graph_sends_no_random_messages():
+    model = build_model(HschgSettings(dtgm=False), WIDTHS).eval()
+    batch = batch_of(model, clips([7]))
+    torch.testing.assert_close(model.encode(batch), model.temporal(batch), atol=1e-3, rtol=0)
+
+
 def test_the_cosine_control_pulls_on_direction_alone():
     model, (clip,) = build_model(HschgSettings(layers=1, penalty="cosine"), WIDTHS).eval(), clips([6])
     inside, batch = np.flatnonzero(clip.targets.any(axis=1)), batch_of(model, [clip])
-    costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.graph(batch) for t in inside]
+    costs = [1 - cosine(n.video[0], n.segments[0, t]) for n in model.nodes(batch) for t in inside]
     torch.testing.assert_close(model.losses(batch)["intra_entailment"], 0.1 * sum(costs) / len(inside))
 
 

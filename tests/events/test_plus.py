@@ -8,7 +8,7 @@ from torch.nn.functional import cosine_similarity, normalize
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import TrainingFreeSettings
 from momentgraph.models.hschg_plus import model as plus
-from momentgraph.models.hschg_plus.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors
+from momentgraph.models.hschg_plus.class_vectors import RIDGE, SHARED_VARIANCE, ClassVectors, TrainingView
 from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.tasks.events.examples import ClipExample, Prompts
 from momentgraph.training.folder import InferenceSettings, ModelFolder, Provenance, save_model
@@ -69,6 +69,50 @@ def test_it_finds_unseen_classes_in_streams_of_two_spaces(model):
     assert event_avg(model, test) > event_avg(build_model(TrainingFreeSettings(), {}), test) + 5
 
 
+def overlapping(world, count, shown, classes):
+    """Clips that are the sum of two, each with one event."""
+    pairs = zip(*(world.clips(count, shown, classes) for _ in range(2)), strict=True)
+    return [
+        replace(
+            a, streams={r: unit(a.streams[r] + b.streams[r]) for r in WIDTHS}, targets=a.targets | b.targets
+        )
+        for a, b in pairs
+    ]
+
+
+def test_it_learns_from_the_labels_that_classes_overlap(model, tmp_path):
+    world = World()
+    own, test = (
+        learn(overlapping(world, 200, range(SEEN), range(SEEN))),
+        overlapping(world, 100, range(CLASSES), range(CLASSES)),
+    )
+    save_model(tmp_path / "model", own, 0, Provenance({}, {}), InferenceSettings(10, 10, {}, {}))
+    found, true = (
+        np.concatenate(ModelFolder(tmp_path / "model").load().predict(test)) > 0,
+        np.concatenate([c.targets for c in test]),
+    )
+    assert (found == true).all(axis=1)[true.sum(axis=1) == 2].mean() > 0.5
+    assert (np.concatenate(model.predict(test)) > 0).sum(axis=1).max() == 1
+
+
+def test_it_finds_a_second_class_although_training_showed_one_a_clip(model):
+    world = World()
+    test = [
+        world.clip(np.repeat([label, (label + 5) % CLASSES], 5), list(range(CLASSES)))
+        for label in range(CLASSES)
+    ]
+    assert event_avg(model, test) > 90
+
+
+def test_it_follows_footage_that_has_shifted_but_not_a_class_that_fills_it(model):
+    world = World()
+    test = world.clips(100, range(CLASSES), range(CLASSES))
+    shifts = {role: 1.5 * world.meanings[role][:2].sum(axis=0) for role in WIDTHS}
+    shifted = [replace(c, streams={r: c.streams[r] + shifts[r] for r in WIDTHS}) for c in test]
+    assert event_avg(model, shifted) > event_avg(model, test) - 5
+    assert event_avg(model, [world.clip([3] * 200, list(range(CLASSES)))]) == 100
+
+
 def test_a_long_video_keeps_each_of_its_events(model):
     labels = np.concatenate([[label] * 8 + [-1] * 50 for label in range(CLASSES)])
     clip = World().clip(labels, list(range(CLASSES)))
@@ -112,7 +156,7 @@ def test_training_without_any_event_is_refused():
 
 @pytest.fixture
 def fitted():
-    examples, vectors = clips([7] * 30), ClassVectors(WIDTH)
+    examples, vectors = clips([7] * 30), ClassVectors(WIDTH, whitening=0)
     rows, labels = (
         torch.tensor(np.stack(part))
         for part in zip(*((c.streams["audio"], c.targets) for c in examples), strict=True)
@@ -142,18 +186,23 @@ def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
     vectors, rows, labels, prompts = fitted
     label, centre = int(labels[0, 0].nonzero()), rows.mean((0, 1))
     own, held_out = labels[:1].float(), torch.zeros(1, 4, dtype=torch.bool)
-    cosines = vectors(rows[:1], prompts[:4], own, held_out).cosines[0, :, label, 1] * vectors.spreads[1]
+    cosines = (
+        vectors(rows[:1], prompts[:4], TrainingView(own, torch.tensor([[label]]), held_out)).cosines[
+            0, :, label, 1
+        ]
+        * vectors.spreads[1]
+    )
     others = rows[1:][labels[1:, :, label]].mean(0)
     torch.testing.assert_close(cosines, cosine_similarity(rows[0] - centre, (others - centre)[None]))
 
 
 def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
-    monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SPREAD_ROWS", 4)
-    lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
+    monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SAMPLE_ROWS", 4)
+    lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH, whitening=0)
     examples = clips(lengths)
     pairs = [(torch.tensor(clip.streams["audio"]), torch.tensor(clip.targets).float()) for clip in examples]
     vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.by_stream["audio"]))
-    # Every tenth row of each second half makes 11 candidates, of which every third is taken.
-    rows = torch.stack([pairs[clip][0][row] for clip, row in ((0, 3), (1, 42), (3, 25), (4, 52))])
+    # Of 147 rows, every 37th is taken.
+    rows = torch.stack([pairs[clip][0][row] for clip, row in ((0, 0), (1, 30), (3, 21), (4, 28))])
     cosines = torch.cosine_similarity((rows - vectors.centre)[:, None], vectors.sums, dim=-1)
     assert float(vectors.spreads[1]) == pytest.approx(float(cosines.square().mean().sqrt()), rel=1e-5)

@@ -65,7 +65,11 @@ def test_how_often_validation_runs_changes_no_weight(settings):
 
 
 def test_each_loss_term_and_the_curvature_are_logged():
-    settings, examples, records = HschgSettings(layers=1, epochs=1, curvature=0.7), clips([6] * 4), []
+    settings, examples, records = (
+        HschgSettings(layers=1, epochs=1, curvature=0.7, video_radius=1),
+        clips([6] * 4),
+        [],
+    )
     settings = settings.model_copy(update={"mixed_precision": False})
     model = build_model(settings, WIDTHS)
     torch.manual_seed(0)

@@ -18,8 +18,10 @@ from momentgraph.utils.plugins import load_class
 BUILT_IN = (
     baselines.BackgroundSettings,
     baselines.TrainingFreeSettings,
+    baselines.CentredSettings,
     baselines.FineTunedSettings,
     hschg.HschgSettings,
+    hschg.HschgReleasedSettings,
     HschgPlusSettings,
     baselines.WholeVideoSettings,
     baselines.ConstantSettings,

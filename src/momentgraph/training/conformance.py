@@ -60,15 +60,18 @@ class ModelChecks:
     def overfitting(self) -> str | None:
         if not isinstance(self.settings, TrainingSettings):
             return None
-        loader, optimiser, losses = self.model.loader(self.training), make_optimiser(self.model), []
+        loader, optimiser = self.model.loader(self.training), make_optimiser(self.model)
+        losses: dict[tuple[str, ...], float] = {}
         for _ in range(ROUNDS):
-            losses.append(sum(run_epoch(self.model, loader, optimiser).values()))
-            if (right := self._share_right()) >= LEAST_RIGHT and losses[-1] < 0.98 * losses[0]:
+            terms = run_epoch(self.model, loader, optimiser)
+            # A model that trains in phases is compared with the start of its present one.
+            first = losses.setdefault(tuple(terms), last := sum(terms.values()))
+            if (right := self._share_right()) >= LEAST_RIGHT and last < 0.98 * first:
                 self.model.conclude(loader)
                 return None
         return (
             f"after {ROUNDS * ROUND_STEPS} steps on {EXAMPLES} examples, {right:.0%} of its answers are "
-            f"right, and its loss went from {losses[0]:.3g} to {losses[-1]:.3g}"
+            f"right, and its loss went from {first:.3g} to {last:.3g}"
         )
 
     def _share_right(self) -> float:

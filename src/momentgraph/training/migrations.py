@@ -8,11 +8,18 @@ from momentgraph.training.components import SOUND_MAP
 if TYPE_CHECKING:
     from torch import Tensor
 
+# What each model of version 1 did, where a setting has been added since.
+FIRST_SETTINGS: dict[str, dict[str, Any]] = {
+    "hschg": {"text_radius": 0.5, "video_radius": 1.0, "zero_start": False},
+    "hschg-plus": {"whitening": 0.0, "recentre": False, "class_change": 0.0},
+}
+
 
 def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
     """Bring the content of a model.json up to date."""
     if card["format_version"] == 1:
         card = card | {"inference": _inference_settings(card["provenance"], card["circumstances"])}
+        card["settings"] = card["settings"] | FIRST_SETTINGS.get(card["model"], {})
     return card
 
 
@@ -25,9 +32,26 @@ def migrate_weights(weights: dict[str, "Tensor"], version: int, model: str) -> d
     if model in ("visa", "visa-assl", "visa-plus"):  # they pooled a video of any length, as did ASSL's target
         owners = [owner for owner in ("", "target.") if any(key.startswith(owner) for key in weights)]
         weights = weights | {f"{owner}window_seconds": torch.tensor(torch.inf) for owner in owners}
+    if model == "hschg-plus":
+        weights = _unused_parts(weights) | weights
     return {
         key.replace(".ask.", ".to_query.").replace(".offer.", ".to_key."): own for key, own in weights.items()
     }
+
+
+def _unused_parts(weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
+    """What hschg-plus has gained, set so that nothing is whitened and classes exclude each other."""
+    import torch
+
+    from momentgraph.models.hschg_plus.chains import ClassChains
+
+    parts = ClassChains().state_dict(prefix="chains.")
+    parts |= {"threshold": torch.tensor(0.0), "_extra_state": torch.tensor(False)}
+    for role in ("audio", "visual"):
+        width = weights.get(f"{role}.centre", torch.empty(0)).numel()
+        shapes = {"axes": [0, width], "shrinkage": [0], "variation": [2]}
+        parts |= {f"{role}.{name}": torch.zeros(shape) for name, shape in shapes.items()}
+    return parts
 
 
 def _inference_settings(provenance: dict[str, Any], old: dict[str, Any]) -> dict[str, Any]:

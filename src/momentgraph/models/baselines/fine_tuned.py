@@ -11,11 +11,11 @@ from torch.nn import functional
 
 from momentgraph.models.baselines.settings import FineTunedSettings
 from momentgraph.models.common.decoding import JointDecoder
+from momentgraph.models.common.footage import TUNING_CLIPS
 from momentgraph.models.events import EventModel, best_class, decided
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 
 ATTENTION_WIDTH, FEED_WIDTH = 256, 512
-TUNING_CLIPS = 1000
 
 
 class TemporalLayer(nn.Module):
@@ -64,7 +64,7 @@ class FineTuned(EventModel):
     def conclude(self, validation: ClipLoader) -> None:
         """Tune joint decoding, which begins only here, so that it has the very weights of the plain model."""
         if self.decoder:
-            sample = validation.over(validation.examples[:: len(validation.examples) // TUNING_CLIPS + 1])
+            sample = validation.sample(TUNING_CLIPS)
             self.decoder.adjust([(self.eval().evidence(batch), batch) for batch in sample])
 
     def temporal(self, batch: ClipBatch) -> tuple[Tensor, Tensor]:

@@ -23,6 +23,16 @@ class TrainingFreeSettings(ModelSettings):
     rule: Literal["plain", "official"] = "plain"
 
 
+class CentredSettings(ModelSettings):
+    name = "centred"
+    task = "events"
+    implementation = "momentgraph.models.baselines.centred:Centred"
+    inputs = ("visual", "audio")
+    any_length = any_modality = True
+
+    smoothing: PositiveFloat = 2.0  # a Gaussian's deviation, in segments
+
+
 class FineTunedSettings(EventSettings):
     name = "fine-tuned"
     implementation = "momentgraph.models.baselines.fine_tuned:FineTuned"

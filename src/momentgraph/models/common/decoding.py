@@ -72,12 +72,15 @@ class JointDecoder(nn.Module):
         self.counts.copy_(torch.from_numpy(count_steps(clips)))
         self.longest.fill_(max(map(len, clips)))
 
-    def chain(self, mask: Tensor, classes: int) -> tuple[Tensor, Tensor]:
+    def chain(self, mask: Tensor, classes: int, class_change: float = 0) -> tuple[Tensor, Tensor]:
         """The (4,) probabilities of a first state of each group, and the (B, 2, 4, 4) ones of a step.
 
         Their axes are: whether the class stays, the group that is left, and the group that is reached.
         """
         counts = self.counts + self.prior_counts
+        counts[INSIDE:, NEW_CLASS] = counts[INSIDE:, NEW_CLASS].maximum(
+            class_change * counts[INSIDE:].sum(dim=1)
+        )
         rates = counts / counts.sum(dim=1, keepdim=True)
         # Asking about fewer classes must not make each of them likelier.
         new = rates[:, NEW_CLASS] / self.class_count.clamp(min=classes)
@@ -112,11 +115,14 @@ class JointDecoder(nn.Module):
         every, right = paths.logsumexp(dim=-1)
         return (every - right).sum() / mask.sum()
 
-    def decode(self, evidence: Tensor, mask: Tensor) -> Tensor:
-        """The (B, T) labels on each clip's likeliest path, by Viterbi's algorithm."""
+    def decode(self, evidence: Tensor, mask: Tensor, class_change: float = 0) -> Tensor:
+        """The (B, T) labels on each clip's likeliest path, by Viterbi's algorithm.
+
+        Another class follows with a chance of at least `class_change`, even if training showed none.
+        """
         (scale, shift), classes = self.adjustment, evidence.shape[-1]
         scores = _state_scores(scale * (evidence + shift))
-        start, steps = (part.log() for part in self.chain(mask, classes))
+        start, steps = (part.log() for part in self.chain(mask, classes, class_change))
         groups, stay = _state_groups(classes, mask.device), torch.arange(2 * classes + 2, device=mask.device)
         best, origins = start[groups] + scores[:, 0], []
         for step in range(1, mask.shape[1]):

@@ -15,14 +15,13 @@ from momentgraph.models.common.event_figures import as_batch, shown_clips, timel
 from momentgraph.models.common.plots import add_legend, save_figures, titled_figure
 from momentgraph.models.hschg.graph import cosines_between
 from momentgraph.models.hschg.lorentz import exponential_map
-from momentgraph.models.hschg.losses import SEGMENT_RADIUS, TEXT_RADIUS, VIDEO_RADIUS
 from momentgraph.models.hschg.model import Hschg
 from momentgraph.tasks.events.examples import ClipExample
 from momentgraph.tasks.events.task import EventTask
 
 SHOWN_CLASSES, CLIPS_PER_CLASS = 8, 6
 MARKERS = {"audio": "^", "visual": "*"}
-Points = dict[tuple[int, str, float], Tensor]  # by class's number, marker and distance from the origin
+Points = dict[tuple[int, str, str], Tensor]  # by class's number, marker and level
 ClipsByClass = dict[str, list[ClipExample]]  # by the name of the one class that they hold
 
 
@@ -51,7 +50,10 @@ def _commonest_classes(clips: Sequence[ClipExample], classes: Sequence[str]) -> 
 def _gates(model: Hschg, clip: ClipExample, name: str) -> Figure:
     layer = model.graph_layers[-1]
     batch = as_batch(model, [clip])
-    (audio, visual), mask = model.graph(batch, depth=len(model.layers) - 1), batch.mask
+    (audio, visual), mask = (
+        model.graph(model.temporal(batch), batch.mask, depth=len(model.layers) - 1),
+        batch.mask,
+    )
     heard, seen = layer.reason_in_time(audio, visual, mask)
     curves = {}
     for role, own, other in (("audio", heard, seen), ("visual", seen, heard)):
@@ -78,11 +80,11 @@ def _plane(vectors: Tensor) -> Tensor:
     return centred @ torch.linalg.svd(centred, full_matrices=False).Vh[:2].T
 
 
-def _scatter(axes: Axes, points: Points, places: Tensor, sizes: dict[float, float]) -> None:
+def _scatter(axes: Axes, points: Points, places: Tensor, sizes: dict[str, float]) -> None:
     parts = places.split([len(vectors) for vectors in points.values()])
-    for (number, marker, radius), part in zip(points, parts, strict=True):
+    for (number, marker, level), part in zip(points, parts, strict=True):
         across, up = part.numpy().T
-        axes.scatter(across, up, s=sizes[radius], color=f"C{number}", marker=marker, alpha=0.7, linewidths=0)
+        axes.scatter(across, up, s=sizes[level], color=f"C{number}", marker=marker, alpha=0.7, linewidths=0)
     axes.set(xticks=[], yticks=[])
 
 
@@ -96,10 +98,10 @@ def _event_nodes(model: Hschg, groups: ClipsByClass) -> tuple[Points, Points, Po
     for number, clips in enumerate(groups.values()):
         batch = as_batch(model, clips)
         in_event = batch.labels.any(dim=-1)
-        for (role, marker), nodes in zip(MARKERS.items(), model.graph(batch), strict=True):
-            before[number, marker, SEGMENT_RADIUS] = batch.streams[role][in_event]
-            after[number, marker, SEGMENT_RADIUS] = nodes.segments[in_event]
-            videos[number, marker, VIDEO_RADIUS] = nodes.video
+        for (role, marker), nodes in zip(MARKERS.items(), model.nodes(batch), strict=True):
+            before[number, marker, "segment"] = batch.streams[role][in_event]
+            after[number, marker, "segment"] = nodes.segments[in_event]
+            videos[number, marker, "video"] = nodes.video
     return before, after, videos
 
 
@@ -109,7 +111,7 @@ def _features(model: Hschg, groups: ClipsByClass) -> Figure:
     )
     stages = zip(figure.subplots(1, 2), ("encoder", "graph"), _event_nodes(model, groups), strict=False)
     for axes, stage, points in stages:
-        _scatter(axes, points, _plane(torch.cat(list(points.values()))), {SEGMENT_RADIUS: 30})
+        _scatter(axes, points, _plane(torch.cat(list(points.values()))), {"segment": 30})
         axes.set_title(f"After the {stage}")
     _class_legend(figure, groups)
     return figure
@@ -121,9 +123,14 @@ def _hierarchy(model: Hschg, groups: ClipsByClass) -> Figure:
     points = segments | videos
     for number, (clip, *_) in enumerate(groups.values()):
         label = np.flatnonzero(np.asarray(clip.targets).any(axis=0))
-        points[number, "o", TEXT_RADIUS] = as_batch(model, [clip]).prompts["visual"][label]
+        points[number, "o", "text"] = as_batch(model, [clip]).prompts["visual"][label]
     directions = normalize(_plane(torch.cat(model.entailment.directions(*points.values()))), dim=-1)
-    radii = torch.cat([torch.full((len(vectors), 1), radius) for (*_, radius), vectors in points.items()])
+    radii = torch.cat(
+        [
+            torch.full((len(vectors), 1), getattr(model.settings, f"{level}_radius"))
+            for (*_, level), vectors in points.items()
+        ]
+    )
     lifted = model.settings.curvature**0.5 * exponential_map(radii * directions, model.settings.curvature)
     figure = titled_figure("Poincaré disk, from the centre out: prompts, videos, segments", 7, 7.4)
     axes = figure.subplots()
@@ -131,7 +138,7 @@ def _hierarchy(model: Hschg, groups: ClipsByClass) -> Figure:
         axes,
         points,
         lifted[:, 1:] / (1 + lifted[:, :1]),
-        {TEXT_RADIUS: 140, VIDEO_RADIUS: 90, SEGMENT_RADIUS: 25},
+        {"text": 140, "video": 90, "segment": 25},
     )
     axes.add_patch(Circle((0, 0), 1, fill=False, color="0.6"))
     axes.set(aspect=1, frame_on=False)

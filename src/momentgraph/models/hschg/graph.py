@@ -69,6 +69,10 @@ class Branch(nn.Module):
             self.pooling = nn.Linear(width, width, bias=False)
             self.video_norm = nn.LayerNorm(width)
         self.segment_norm = nn.LayerNorm(width)
+        # Random messages would turn the segments away from the prompts, and only seen classes would recover.
+        for name, weight in self.named_parameters():
+            if settings.zero_start and name in ("feed.2.weight", "context.weight", "pooling.weight"):
+                nn.init.zeros_(weight)
 
     def reason_in_time(self, segments: Tensor, mask: Tensor) -> Tensor:
         """Multi-directional temporal edges (MDTE), eq. 9."""

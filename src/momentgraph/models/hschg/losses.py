@@ -12,8 +12,6 @@ from momentgraph.models.hschg.settings import HschgSettings
 from momentgraph.tasks.events.batches import ClipBatch
 from momentgraph.utils.devices import to_device
 
-# Distances from the origin: the more general a concept, the nearer it lies and the wider its cone.
-TEXT_RADIUS, VIDEO_RADIUS, SEGMENT_RADIUS = 0.5, 1.0, 1.5
 MAXIMUM_DRIFT = 0.1
 
 
@@ -27,6 +25,7 @@ class Entailment(nn.Module):
 
     def __init__(self, width: int, settings: HschgSettings) -> None:
         super().__init__()
+        self.settings = settings
         cone_cost = partial(entailment_cost, curvature=settings.curvature)
         self.cost = cone_cost if settings.penalty == "cone" else cosine_cost
         is_used = settings.intra_entailment + settings.cross_entailment > 0
@@ -57,8 +56,9 @@ class Entailment(nn.Module):
             torch.stack([nodes.segments[clips, steps] for nodes in modalities]),  # (2, S, D)
             torch.stack([nodes.video for nodes in modalities]),  # (2, B, D)
         )
-        segments, videos = SEGMENT_RADIUS * segments, VIDEO_RADIUS * videos
+        segments, videos = self.settings.segment_radius * segments, self.settings.video_radius * videos
+        segment_text, video_text = (self.settings.text_radius * own for own in (segment_text, video_text))
         intra = (shares * self.cost(videos[:, clips], segments)).sum()
-        cross = (shares * self.cost(TEXT_RADIUS * segment_text, segments)).sum()
-        cross = cross + (shares * self.cost(TEXT_RADIUS * video_text[clips], videos[:, clips])).sum()
+        cross = (shares * self.cost(segment_text, segments)).sum()
+        cross = cross + (shares * self.cost(video_text[clips], videos[:, clips])).sum()
         return intra / len(lengths), cross / len(lengths)

@@ -33,20 +33,26 @@ class Hschg(FineTuned):
     def graph_layers(self) -> list[GraphLayer]:
         return cast(list[GraphLayer], list(self.layers))
 
-    def graph(self, batch: ClipBatch, depth: int | None = None) -> tuple[ModalityNodes, ModalityNodes]:
+    def graph(
+        self, segments: tuple[Tensor, Tensor], mask: Tensor, depth: int | None = None
+    ) -> tuple[ModalityNodes, ModalityNodes]:
         """The audio and the visual nodes after `depth` layers, or after all."""
-        audio, visual = (ModalityNodes(own, masked_mean(own, batch.mask)) for own in self.temporal(batch))
+        audio, visual = (ModalityNodes(own, masked_mean(own, mask)) for own in segments)
         for layer in self.graph_layers[:depth]:
-            audio, visual = layer(audio, visual, batch.mask)
+            audio, visual = layer(audio, visual, mask)
         return audio, visual
 
+    def nodes(self, batch: ClipBatch) -> tuple[ModalityNodes, ModalityNodes]:
+        """The audio and the visual nodes that the losses and the classifier see."""
+        return self.graph(self.temporal(batch), batch.mask)
+
     def encode(self, batch: ClipBatch) -> tuple[Tensor, Tensor]:
-        audio, visual = self.graph(batch)
+        audio, visual = self.nodes(batch)
         return audio.segments, visual.segments
 
     def diagnostics(self, batch: ClipBatch) -> dict[str, float]:
         """The share of edges that pass each threshold, which on other features may be all, or none."""
-        audio, visual = self.graph(batch, depth=0)
+        audio, visual = self.graph(self.temporal(batch), batch.mask, depth=0)
         values = {"curvature": self.settings.curvature}
         for number, layer in enumerate(self.graph_layers, start=1):
             shares = layer.edge_shares(audio, visual, batch.mask)
@@ -56,7 +62,7 @@ class Hschg(FineTuned):
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
         """Eq. 20."""
-        (audio, visual), settings = self.graph(batch), self.settings
+        (audio, visual), settings = self.nodes(batch), self.settings
         intra, cross = self.entailment([audio, visual], batch)
         logits = self.scores(audio.segments, visual.segments, batch) / settings.temperature
         return {

@@ -30,6 +30,11 @@ class HschgSettings(FineTunedSettings):
     intra_entailment: NonNegativeFloat = 0.1  # lambda, for L_in
     cross_entailment: NonNegativeFloat = 0.1  # lambda, for L_cr
     curvature: PositiveFloat = 1.0
+    # Distances from the origin. The more general a concept, the nearer it lies and the wider its cone.
+    text_radius: PositiveFloat = 0.1
+    video_radius: PositiveFloat = 0.2
+    segment_radius: PositiveFloat = 1.5
+    zero_start: bool = True  # whether the graph's residual branches start at zero
     penalty: Literal["cone", "cosine"] = "cone"
 
     def objections(self, extractors: Mapping[str, ExtractorSettings]) -> list[str]:
@@ -38,6 +43,20 @@ class HschgSettings(FineTunedSettings):
         if visual.text_encoder == audio.text_encoder or visual.space() == audio.space():
             return super().objections(extractors)
         return [f"compares sound with picture directly, but {audio.name} and {visual.name} share no space"]
+
+
+class HschgReleasedSettings(HschgSettings):
+    """The recipe of github.com/xia-zhe/HSCHG."""
+
+    name = "hschg-released"
+    implementation = "momentgraph.models.hschg.released:HschgReleased"
+
+    epochs: PositiveInt = 2
+    baseline_epochs: PositiveInt = 1  # the first of `epochs`; the rest train the correction
+    bound: PositiveFloat = 0.1  # of each correction, as a share of the baseline's root mean square
+    text_radius: PositiveFloat = 0.5
+    video_radius: PositiveFloat = 1.0
+    zero_start: bool = False
 
 
 # The paper's Figure 4 peaks at the defaults. Its text gives no other values, so these lie on either side.

@@ -1,7 +1,8 @@
-"""hschg-plus: HSCHG's graph over each class's similarity curves, not over the features, decoded jointly.
+"""hschg-plus: HSCHG's graph over each class's similarity curves, not over the features.
 
 One small network serves every class and never sees which one it is, so what it learns of time and of how
 sound and picture agree holds for unseen classes too. The two streams need not share a space.
+If no training segment holds two classes, one chain decodes them all. Otherwise each class has its own.
 Shapes: B clips, T segments, C classes, H hidden width.
 """
 
@@ -10,18 +11,24 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from momentgraph.models.common.decoding import JointDecoder
+from momentgraph.models.common.footage import TUNING_CLIPS, best_threshold, classes_overlap, stream_means
 from momentgraph.models.common.functional import masked_softmax, offsets
 from momentgraph.models.events import EventModel, decided
-from momentgraph.models.hschg_plus.class_vectors import ClassCurves, ClassVectors
+from momentgraph.models.hschg_plus.chains import ClassChains
+from momentgraph.models.hschg_plus.class_vectors import ClassCurves, ClassVectors, TrainingView
 from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
+from momentgraph.tasks.events.examples import ClipExample
+from momentgraph.tasks.loading import Loader
 from momentgraph.utils.devices import to_device
 from momentgraph.utils.errors import InputError
 
 ROLES = ("audio", "visual")
 EDGE_SHARPNESS = 5.0
+THRESHOLDS = np.arange(0, -4, -0.25).tolist()  # in log odds
 STRETCH = 256  # segments worked on at once, which keeps a long video's cost linear
 
 
@@ -68,36 +75,63 @@ class CurveGraph(nn.Module):
 
 class HschgPlus(EventModel):
     Settings = HschgPlusSettings
+    threshold: Tensor
 
     def __init__(self, settings: HschgPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.roles = [role for role in ROLES if role in widths]
-        for role in self.roles:
-            self.add_module(role, ClassVectors(widths[role]))
-        self.graph, self.decoder = CurveGraph(settings.width, settings.radius), JointDecoder()
+        self.vectors = {
+            role: ClassVectors(widths[role], settings.whitening) for role in ROLES if role in widths
+        }
+        for role, vectors in self.vectors.items():
+            self.add_module(role, vectors)
+        self.graph = CurveGraph(settings.width, settings.radius)
+        self.decoder, self.chains, self.classes_overlap = JointDecoder(), ClassChains(), False
+        self.register_buffer("threshold", torch.tensor(0.0))
+
+    def get_extra_state(self) -> Tensor:
+        return torch.tensor(self.classes_overlap)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self._choose_decoding(bool(state))
+
+    def _choose_decoding(self, overlap: bool) -> None:
+        self.classes_overlap = overlap
+        self.chains.requires_grad_(overlap)
 
     def calibrate(self, training: ClipLoader) -> None:
-        if not any(np.asarray(clip.targets).any() for clip in training.examples):
+        labels = [np.asarray(clip.targets) for clip in training.examples]
+        if not any(own.any() for own in labels):
             raise InputError("no training video holds an event; give some rows a label and times")
+        self._choose_decoding(classes_overlap(training.examples))
         self.decoder.calibrate(training)
-        lengths, prompts = list(map(len, training.examples)), next(iter(training)).prompts
-        for role in self.roles:
+        self.chains.calibrate(labels)
+        for role, vectors in self.vectors.items():
             clips = (
                 pair
-                for batch in training
+                for batch in training.reading(role)
                 for pair in zip(
                     batch.unpadded(batch.streams[role]), batch.unpadded(batch.labels), strict=True
                 )
             )
-            getattr(self, role).calibrate(clips, lengths, prompts[role])
+            vectors.calibrate(clips, list(map(len, labels)), next(iter(training)).prompts[role])
+
+    def conclude(self, validation: ClipLoader) -> None:
+        """Where classes overlap, few are ever likelier than not, so the line is drawn on validation."""
+        if self.classes_overlap:
+            clips = validation.sample(TUNING_CLIPS).examples
+            self.threshold += best_threshold(self.predict(clips, validation), clips, THRESHOLDS)
+
+    def survey(self, footage: Loader[ClipExample, ClipBatch]) -> None:
+        for role, mean in stream_means(footage).items() if self.settings.recentre else ():
+            self.vectors[role].follow(mean, sum(map(len, footage.examples)))
 
     def curves(
-        self, batch: ClipBatch, part: slice, own: Tensor | None = None, held_out: Tensor | None = None
+        self, batch: ClipBatch, part: slice, training: TrainingView | None = None
     ) -> list[ClassCurves]:
-        """Each modality's curves over a `part` of the segments."""
+        """The audio and the visual curves over a `part` of the segments. One modality stands in for both."""
         curves = [
-            getattr(self, role)(batch.streams[role][:, part], batch.prompts[role][:-1], own, held_out)
-            for role in self.roles
+            vectors(batch.streams[role][:, part], batch.prompts[role][:-1], training)
+            for role, vectors in self.vectors.items()
         ]
         return [curves[0], curves[-1]]
 
@@ -111,10 +145,21 @@ class HschgPlus(EventModel):
         return torch.cat(parts, dim=1)
 
     def losses(self, batch: ClipBatch) -> dict[str, Tensor]:
-        mask, classes, own = batch.mask, len(batch.video_prompts), batch.labels
-        held_out = to_device(torch.rand(len(mask), classes) < self.settings.held_out_share, own.device)
-        evidence = self.graph(*self.curves(batch, slice(None), own.float(), held_out), mask)
-        return {"labels": self.decoder.loss(evidence, batch.label_shares.argmax(dim=-1), mask)}
+        mask, is_held = batch.mask, batch.host.labels.amax(dim=1)
+        held = is_held.topk(int(is_held.sum(dim=1).max())).indices
+        held_out = torch.rand(is_held.shape) < self.settings.held_out_share
+        view = TrainingView(batch.labels, to_device(held, mask.device), to_device(held_out, mask.device))
+        audio, visual = self.curves(batch, slice(None), view)
+        evidence = self.graph(audio, visual, mask)
+        if not self.classes_overlap:
+            return {"labels": self.decoder.loss(evidence, batch.label_shares.argmax(dim=-1), mask)}
+        # With each class's frequency given, the network need not guess it from the curves.
+        odds = self.chains(evidence, mask) + visual.frequency
+        losses = functional.binary_cross_entropy_with_logits(odds, batch.labels, reduction="none")
+        return {"labels": (losses.sum(dim=-1) * mask).sum() / mask.sum()}
 
     def answer(self, batch: ClipBatch) -> Tensor:
-        return decided(evidence := self.evidence(batch), self.decoder.decode(evidence, batch.mask))
+        evidence = self.evidence(batch)
+        if not self.classes_overlap:
+            return decided(evidence, self.decoder.decode(evidence, batch.mask, self.settings.class_change))
+        return self.chains(evidence, batch.mask) + self.curves(batch, slice(1))[1].frequency - self.threshold

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from momentgraph.models.settings import EventSettings
 
@@ -15,8 +15,13 @@ class HschgPlusSettings(EventSettings):
 
     epochs: PositiveInt = 8
     steps_per_epoch: PositiveInt | None = 100
-    learning_rate: PositiveFloat = 5e-3
+    learning_rate: PositiveFloat = 1e-2
+    batch_size: PositiveInt = 12
     schedule: Literal["constant", "cosine"] = "cosine"
     width: PositiveInt = 16
     radius: PositiveInt = 9  # in segments
+    whitening: NonNegativeFloat = 0.15  # how much the features' largest variations are played down
+    recentre: bool = True  # on the footage that is searched
+    # The least chance, at each segment, that another class follows where classes exclude each other.
+    class_change: float = Field(0.02, ge=0, lt=1)
     held_out_share: float = Field(0.5, ge=0, le=1)  # of the classes, treated as unseen for each training clip
