@@ -43,6 +43,7 @@ def test_it_enters_the_table_once_with_an_interval_against_a_blind_baseline(fold
     report = (folder / "data/report/grounding.md").read_text()
     row = measured_rows(report, "theirs")["test"]
     assert [row[name] for name in ("R@1 0.5", "Seeds", "Covered", "Parameters")] == ["75.0", "", "3 of 4", ""]
+    assert "Splits: given." in report.partition("## mine: all scores")[0]
     assert "theirs: predictions from theirs.csv" in report
     records = csv.DictReader((folder / "data/report/grounding.csv").read_text().splitlines())
     own = next(record for record in records if record["model"] == "theirs")

@@ -33,6 +33,7 @@ def score_model(
         features_saw_test_videos=any(plan.roles[stream].has_seen(plan.corpora) for stream in features),
         notes=[*problem_notes(with_failures(inputs.annotated, failed)), *_notes(inputs, name)],
         failed=failed,
+        data_notes=_data_notes(inputs),
         selection_metric=inputs.task.selection_metric,
     )
     return result, {split: evaluation.predictions for split, evaluation in evaluations.items()}
@@ -49,10 +50,14 @@ def _guess(prior: Prior, queries: Sequence[QueryExample]) -> list[NDArray]:
     return [np.array([[start, end, 1.0]]) for start, end in spans]
 
 
+def _data_notes(inputs: Inputs) -> list[str]:
+    return [*inputs.annotated.notes, f"Splits: {inputs.splits.source}."]
+
+
 def _notes(inputs: Inputs, name: str) -> list[str]:
     plan, model = inputs.plan, inputs.plan.model(name)
     provenance = inputs.provenance(model)
-    notes = [*inputs.annotated.notes, f"Splits: {inputs.splits.source}."]
+    notes = _data_notes(inputs)
     for stream, identity in provenance.features.items():
         notes += [f"{stream.capitalize()}: {identity}.", *plan.roles[stream].caveats(plan.corpora)]
     if lacking := [role for role in LABEL_ROLES if role in model.inputs and role not in provenance.features]:

@@ -21,6 +21,7 @@ class Result:
     features_saw_test_videos: bool
     notes: list[str]
     failed: dict[str, str] = field(default_factory=dict)  # why extraction gave a video no features
+    data_notes: list[str] = field(default_factory=list)  # the `notes` that even the shortest table gives
     selection_metric: str = ""  # the validation score by which an epoch is chosen
     is_imported: bool = False  # a file of predictions, which has neither seeds nor known parameters
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
@@ -71,9 +72,11 @@ def tabulate(
     # With unseen classes, the benchmark's own table shows the groups.
     is_open = any(group == "unseen" for _, group in parts)
     shown = [row for row in records if is_open or row["group"] == "total"]
+    paper = _paper_table(dataset, shown, headline, is_open)
+    data_notes = dict.fromkeys(note for result in results for note in result.data_notes)
     return DatasetTables(
         records,
-        _paper_table(dataset, shown, headline, is_open),
+        replace(paper, notes=[*paper.notes, *data_notes]),
         _long_table(task, f"{dataset}: all scores", records, metrics, notes),
         _long_table(task, f"{dataset}: differences and coverage", shown, headline, notes),
         _breakdown(task, dataset, records) if task == "grounding" and len(shown) < len(records) else None,
