@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from momentgraph.cli.main import app
 from momentgraph.metrics.grounding import MAP_THRESHOLDS, average_precisions
+from momentgraph.pipeline.scoring import score_file
 from momentgraph.utils.errors import InputError
 from tests.metrics import reference
 
@@ -136,6 +137,14 @@ def test_test_files_stay_apart_and_an_id_that_two_of_them_share_needs_its_video(
     assert {split: own["total"]["miou"] for split, own in scores.items()} == {"test_iid": 0, "test_ood": 100}
     with pytest.raises(InputError, match="score one split at a time"):
         score(lines([answer(1, CAT)]), annotations=annotations)
+
+
+def test_the_by_products_of_splits_make_are_not_reported_as_unread(tmp_path):
+    for name in ("splits/report/recipe.json", "splits/shine/test.jsonl", "splits/test.jsonl"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(lines(QUERIES[:1]))
+    (tmp_path / "p.jsonl").write_text(lines([answer(1, DOG)]))
+    assert score_file(tmp_path / "p.jsonl", [tmp_path / "splits"], None, True, None)[1] == []
 
 
 def modules_and_scores(predictions, annotations):

@@ -215,7 +215,7 @@ def _paired(given: list[Prediction], queries: list[Query], is_known: bool) -> di
         raise ValueError("is already answered" if is_known else "is not among the queries")
     spellings = {query.sentence for query in queries}
     if len(spellings) > 1 and spellings == {own.sentence for own in given}:
-        paired = {}
+        paired: dict[str, Prediction] = {}
         for text in spellings:
             alike = [query for query in queries if query.sentence == text]
             paired |= _paired([own for own in given if own.sentence == text], alike, is_known)

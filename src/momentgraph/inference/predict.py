@@ -183,11 +183,11 @@ def _table(queries: Sequence[Query], answers: Mapping[str, NDArray]) -> str:
     rows: list[dict[str, object]] = []
     for query in queries:
         named = {"qid": _name(query), "video": query.video, "sentence": query.sentence}
-        spans = enumerate(_spans(query, answers), 1)
-        ranked = [
-            {"rank": rank, "start": start, "end": end, "score": score} for rank, (start, end, score) in spans
-        ]
-        rows += [{**named, **own} for own in ranked or [dict.fromkeys(["rank", "start", "end", "score"])]]
+        named |= dict.fromkeys(["rank", "start", "end", "score"], "")
+        rows += [
+            {**named, "rank": rank, "start": start, "end": end, "score": score}
+            for rank, (start, end, score) in enumerate(_spans(query, answers), 1)
+        ] or [{**named}]
     return csv_text(rows, decimals=None)
 
 
