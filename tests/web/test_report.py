@@ -174,7 +174,7 @@ def test_generated_data_is_marked(tab, tmp_path, tiny_clip):
     run_stages(tmp_path, params)
     tab.goto((tmp_path / "data/report/index.html").as_uri())
     expect(tab.locator("h1 mark")).to_have_text("generated data")
-    expect(tab.locator(".notice")).to_contain_text("nothing about real footage")
+    expect(tab.locator(".notice")).to_contain_text("Generated data")
 
 
 def test_back_and_reload_keep_the_list_with_its_form(page, tmp_path):

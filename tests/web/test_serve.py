@@ -171,7 +171,7 @@ def test_a_click_on_the_curve_plays_on_through_converted_pieces(tab, address):
 def test_a_moment_downloads_as_a_clip(tab, address, tmp_path):
     tab.goto(f"{address}&q=lime")
     with tab.expect_download() as download:
-        tab.get_by_text("download clip").first.click()
+        tab.get_by_text("download").first.click()
     assert download.value.suggested_filename == "old_12.0-16.0.mp4"
     download.value.save_as(clip := tmp_path / "clip.mp4")
     assert probe(clip).duration_seconds == pytest.approx(4)

@@ -60,7 +60,8 @@ def serve(
         )
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of every request that waits
         for stop in (signal.SIGTERM, signal.SIGHUP):
-            signal.signal(stop, signal.default_int_handler)
+            if signal.getsignal(stop) is signal.SIG_DFL:  # under nohup it is not
+                signal.signal(stop, signal.default_int_handler)
         typer.echo(_directions(HOST, listener.getsockname()[1], token, has_report=report is not None))
         server.run()
     console.show_cursor()

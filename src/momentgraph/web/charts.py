@@ -28,7 +28,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class TrainingCharts:
-    runs: list[Run]  # those that have curves
+    models: list[str]  # those that have curves
     main: list[Chart]  # the validation score and the losses
     others: list[Chart]
     constants: dict[str, str]  # other values that never changed, by title
@@ -50,7 +50,7 @@ def training_charts(runs: Iterable[Run], measure: str) -> TrainingCharts:
             constants[title] = ", ".join(levels)
         else:
             others.append(_chart(title, curves, kept))
-    return TrainingCharts(list(validation), main, others, constants)
+    return TrainingCharts(list(dict.fromkeys(run.model for run in validation)), main, others, constants)
 
 
 def _read(runs: Iterable[Run]) -> dict[str, Curves]:

@@ -16,22 +16,24 @@ class SearchPage {
       this.search();
     });
     this.form.elements.top.addEventListener("change", () => this.form.requestSubmit());
-    find(".again").addEventListener("click", () => this.readAddress());
+    find(".again").addEventListener("click", () => this.search());
     addEventListener("popstate", () => this.readAddress());
     this.readAddress();
     this.followEncoding();
   }
 
+  question() {
+    const { q = "", files = "", top = find("option").value } = Object.fromEntries(new URL(location).searchParams);
+    return { q, files, top };
+  }
+
   readAddress() {
-    const saved = new URLSearchParams(location.search);
-    const { q, files, top } = this.form.elements;
-    for (const field of [q, files, top]) field.value = saved.get(field.name) ?? "";
-    if (!top.value) top.selectedIndex = 0;
+    for (const [name, value] of Object.entries(this.question())) this.form.elements[name].value = value;
     this.search();
   }
 
   async search() {
-    const question = Object.fromEntries(new FormData(this.form));
+    const question = this.question();
     this.turn?.abort();
     const { signal } = (this.turn = new AbortController());
     this.answer = null;
@@ -47,6 +49,7 @@ class SearchPage {
         return curves.get(path);
       };
       this.show(this.summary(), this.answer.moments.map((moment) => this.row(moment, curveOf(moment.video))));
+      this.catchUp();
     } catch (error) {
       if (!signal.aborted) this.show(error.message, []);
     }
@@ -68,12 +71,12 @@ class SearchPage {
   }
 
   row({ video, start, end, score }, similarity) {
-    const [span, curve] = ["span", "curve"].map((className) => make("div", { className }));
-    const timeline = make("div", { className: "timeline", title: "Similarity over the whole video" }, span, curve);
+    const curve = make("div", { className: "curve" });
+    const timeline = make("div", { className: "timeline", title: "Similarity over the whole video" }, curve);
     const play = (start, end) => this.player.play({ video, start, end, timeline });
     timeline.onclick = (event) => play((video.seconds * event.offsetX) / timeline.clientWidth);
     const x = (time) => percent(time / video.seconds);
-    Object.assign(span.style, { left: x(start), width: x(end - start) });
+    timeline.style.cssText = `--start: ${x(start)}; --end: ${x(end)}`;
     similarity.then((steps) => {
       const corners = steps.flatMap(([from, to, level]) => [from, to].map((t) => `${x(t)} ${percent(1 - level)}`));
       curve.style.clipPath = `polygon(${["0 100%", ...corners, "100% 100%"]})`;
@@ -86,7 +89,7 @@ class SearchPage {
     const header = make("header", {},
       make("span", { className: "times" }, times),
       make("small", {}, `score ${score.toFixed(2)}`),
-      make("a", { href: address("clip", { video: video.path, start, end }), download: "" }, "download clip"),
+      make("a", { href: address("clip", { video: video.path, start, end }), download: "" }, "download"),
       make("small", { className: "file" }, video.file),
     );
     return make("li", { className: "moment" }, picture, header, timeline);
@@ -108,10 +111,15 @@ class SearchPage {
     find(".failed").hidden = !failed.length;
     find(".failed summary").textContent = `${videos(failed.length)} cannot be searched`;
     find(".failed ul").replaceChildren(...failed.map((message) => make("li", {}, message)));
-    if (!(this.answer?.done < done)) return;
-    // A list that someone is reading must not change under them.
+    this.done = done;
+    this.catchUp();
+  }
+
+  // Deals with videos that are newer than the answer. A list that someone is reading must not change under them.
+  catchUp() {
+    if (!(this.answer?.done < this.done)) return;
     if (this.answer.done) find(".again").hidden = false;
-    else this.readAddress();
+    else this.search();
   }
 }
 
