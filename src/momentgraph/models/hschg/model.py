@@ -55,8 +55,8 @@ class Hschg(FineTuned):
         audio, visual = self.graph(self.temporal(batch), batch.mask, depth=0)
         values = {"curvature": self.settings.curvature}
         for number, layer in enumerate(self.graph_layers, start=1):
-            shares = layer.edge_shares(audio, visual, batch.mask)
-            values |= {f"edges/{name}_layer_{number}": float(share) for name, share in shares.items()}
+            for name, share in layer.edge_shares(audio, visual, batch.mask).items():
+                values[f"share_of_edges_passing/{name}_layer_{number}"] = float(share)
             audio, visual = layer(audio, visual, batch.mask)
         return values
 
