@@ -18,7 +18,7 @@ NONSENSE_WAY = (0.45, 0.75)  # from generic sentences at 0 to nonsense at 1. Sin
 LEAST_SPREAD = 1e-3  # keeps a frame that resembles no text within the range of 16-bit numbers
 LENGTH_WEIGHT, FULL_SECONDS = 0.25, 10.0  # a briefer span is likelier to match by chance
 EVEN_MARGIN = 2.0  # scores 0.5
-LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.7, 40.0, 0.14
+LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.73, 40.0, 0.21
 
 
 class SentenceBank:
@@ -53,5 +53,9 @@ def to_score(margins: NDArray | float, seconds: NDArray | float = FULL_SECONDS) 
 
 
 def default_threshold(seconds: float) -> float:
-    """The score that counts as found. It rises with the footage searched, as the best chance match does."""
-    return float(to_score(LEAST_MARGIN + MARGIN_GROWTH * math.log(max(seconds / SHORT_SECONDS, 1))))
+    """The score that counts as found in so much footage.
+
+    The best of n chance matches grows as the root of log n, and so does the margin that is asked for.
+    """
+    growth = 1 + MARGIN_GROWTH * math.log(max(seconds / SHORT_SECONDS, 1))
+    return float(to_score(LEAST_MARGIN * math.sqrt(growth)))

@@ -28,7 +28,7 @@ def pool_shots(frames: Stream, bank: SentenceBank) -> dict[str, NDArray]:
     changes = np.square(np.diff(frames.values, axis=0)).sum(axis=1)
     firsts = np.sort([0, *np.argsort(-changes, kind="stable")[: len(changes) // ROWS_PER_SHOT] + 1])
     counts = np.diff([*firsts, len(frames.values)])
-    means = np.add.reduceat(frames.values, firsts) / np.float32(counts[:, None])
+    means = (np.add.reduceat(frames.values, firsts) / counts[:, None]).astype(np.float32)
     middles = frames.times[firsts + counts // 2].mean(axis=1)
     return {"vectors": bank.standardise(means).astype(np.float16), "times": middles}
 

@@ -39,7 +39,7 @@ def cut_clip(video: Path, start: float, end: float, out: Path) -> None:
         if info.has_sound:
             aac = file.add_stream("aac", SAMPLE_RATE, AAC, layout="stereo")
             tracks.append(_encode(aac, _sounds(video, start, end)))
-        for packet in heapq.merge(*tracks, key=lambda packet: packet.pts * packet.time_base):
+        for packet in heapq.merge(*tracks, key=lambda packet: (packet.pts or 0) * packet.time_base):
             file.mux(packet)
 
 
