@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph.features.stream import Stream
+from momentgraph.models.common.ranking import rank_spans
 from momentgraph.models.common.similarity import best_spans
-from momentgraph.models.visa_plus.spans import rank_spans, span_targets
+from momentgraph.models.visa_plus.spans import span_targets
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.grounding.windows import cut_windows
 from momentgraph.utils import intervals

@@ -10,12 +10,13 @@ from momentgraph.language.records import Frame, Parse
 from momentgraph.metrics.grounding import area_under_roc
 from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import SimilaritySettings
+from momentgraph.models.common.ranking import rank_spans
 from momentgraph.models.common.similarity import ranked_runs
 from momentgraph.models.visa_plus.curves import similarity_curves
 from momentgraph.models.visa_plus.network import SpanHead
 from momentgraph.models.visa_plus.presence import Presence
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
-from momentgraph.models.visa_plus.spans import rank_spans, segment_weights
+from momentgraph.models.visa_plus.spans import segment_weights
 from momentgraph.tasks.base import Footage
 from momentgraph.utils.intervals import time_grid
 from support.examples import WIDTHS, batch_of, queries, randomise, trained, unit
@@ -71,7 +72,7 @@ def test_the_loss_is_a_cross_entropy_to_a_softmax_of_the_nearest_iou():
     short, longer = replace(queries([3])[0], spans=((0.0, 1.0), (1.5, 3.0))), queries([7])[0]
     ious = {(0, 0): 1, (0, 1): 1 / 2, (0, 2): 1 / 2, (1, 1): 1 / 4, (1, 2): 3 / 4, (2, 2): 2 / 3}
     weights = {span: np.exp(20 * iou) for span, iou in ious.items()}
-    log_chances = model.network(model.inputs(batch_of(model, [short])))[:, 0].mean(dim=0)
+    log_chances = model.network(model.inputs(batch_of(model, [short]), is_trained_on=True))[:, 0].mean(dim=0)
     expected = -sum(weight * float(log_chances[span]) for span, weight in weights.items()) / sum(
         weights.values()
     )

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from momentgraph.features.stream import Stream, crop
 from momentgraph.inference.loading import WHOLE_SECONDS
 from momentgraph.inference.scores import SentenceBank, Vectors, to_score
-from momentgraph.models.common.similarity import best_spans, ranked_spans
+from momentgraph.models.common.similarity import best_spans, ranked_gains, ranked_spans
 
 ROWS_PER_SHOT = 5  # on average. It divides the memory and the time of a scan
 BLOCK_SHOTS = 1 << 16
@@ -101,7 +101,8 @@ class Query:
     def spans_near(self, frames: Stream, times: Sequence[float], count: int) -> NDArray:
         """A video's best spans: in all of a short one, and at the `times` in a long one."""
         if frames.times[-1, 1] <= WHOLE_SECONDS:
-            return self.rescored(ranked_spans(frames.values @ self.vector, frames.times, count), frames)
+            spans = ranked_spans(frames.values @ self.vector, frames.times, count, frames.values)
+            return self.rescored(spans, frames)
         return best_spans(np.concatenate([self._span_at(frames, time) for time in times]), count)
 
     def _span_at(self, frames: Stream, time: float) -> NDArray:
@@ -112,7 +113,7 @@ class Query:
             first_row, last_row = np.searchsorted(frames.times[:, 1], [start, start + seconds], "right")
             rows = slice(first_row, last_row + 1)
             times, values = frames.times[rows], frames.values[rows]
-            spans = ranked_spans(values @ self.vector, times, SPANS_PER_WINDOW)
+            spans = ranked_gains(values @ self.vector, times, SPANS_PER_WINDOW)
             span = spans[np.maximum(spans[:, 0] - time, time - spans[:, 1]).clip(min=0).argmin()]
             is_cut = first < span[0] == times[0, 0] or last > span[1] == times[-1, 1]
             low, best = np.quantile(self.margins(values), [1 / 3, 1])

@@ -18,7 +18,7 @@ WORDS = [f"word{number}" for number in range(12)]
 
 
 def synthetic_widths(streams: Iterable[str] = ()) -> dict[str, int]:
-    return dict.fromkeys(["audio", "visual", "words", *streams], WIDTH) | dict.fromkeys(
+    return dict.fromkeys(["audio", "visual", "words", "sentence", *streams], WIDTH) | dict.fromkeys(
         LABEL_ROLES, len(WORDS)
     )
 

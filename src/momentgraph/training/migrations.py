@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 FIRST_SETTINGS: dict[str, dict[str, Any]] = {
     "hschg": {"text_radius": 0.5, "video_radius": 1.0, "zero_start": False},
     "hschg-plus": {"whitening": 0.0, "recentre": False, "class_change": 0.0},
+    "similarity": {"rule": "runs"},
+    "visa-plus": {"streams": []},
 }
 
 
@@ -20,6 +22,8 @@ def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
     if card["format_version"] == 1:
         card = card | {"inference": _inference_settings(card["provenance"], card["circumstances"])}
         card["settings"] = card["settings"] | FIRST_SETTINGS.get(card["model"], {})
+        if card["model"] == "visa-plus":  # it always had a text side
+            card["widths"] = card["widths"] | {"sentence": card["widths"]["visual"]}
     return card
 
 

@@ -17,7 +17,9 @@ from momentgraph.models.baselines.settings import (
 )
 from momentgraph.models.common.similarity import (
     best_spans,
+    fitted_to_length,
     mean_frames,
+    ranked_gains,
     ranked_spans,
     similar_spans,
     specific_part,
@@ -84,8 +86,7 @@ class VerbPrior(Constant):
 class Similarity(GroundingModel):
     """Answers with the stretches of frames most like the sentence, by a pretrained encoder alone.
 
-    A span's score is the similarity that it gathers above its footage's bar, times seconds. The bar is the
-    footage's own, so scores from different footage do not compare.
+    Scores rank the spans of one video, and do not compare across videos.
     """
 
     Settings = SimilaritySettings
@@ -93,14 +94,21 @@ class Similarity(GroundingModel):
     def answer(self, batch: QueryBatch) -> Tensor:
         answers, frames = [], batch.streams["visual"].cpu().numpy()
         for rows, times, sentence in zip(frames, batch.grids(), batch.host.sentence.numpy(), strict=True):
-            answers.append(torch.tensor(ranked_spans(rows[: len(times)] @ sentence, times)))
+            rows = rows[: len(times)]
+            if self.settings.rule == "runs":
+                spans = ranked_gains(rows @ sentence, times)
+            else:
+                spans = ranked_spans(
+                    rows @ sentence, times, frames=rows, moment_seconds=self.settings.moment_seconds
+                )
+            answers.append(torch.tensor(spans))
         return pad_sequence(answers, batch_first=True, padding_value=np.nan)
 
     def search(self, query: QueryExample, vague: NDArray | None, count: int) -> NDArray:
         assert query.sentence is not None and vague is not None
-        return best_spans(
-            similar_spans(query.footage.stream("visual"), specific_part(query.sentence, vague)), count
-        )
+        frames, sentence = query.footage.stream("visual"), specific_part(query.sentence, vague)
+        places = best_spans(similar_spans(frames, sentence), count)
+        return fitted_to_length(places, frames.values @ sentence, frames, self.settings.moment_seconds)
 
     def is_found(
         self,

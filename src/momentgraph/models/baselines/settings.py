@@ -1,8 +1,8 @@
 """The baselines' settings."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, model_validator
 
 from momentgraph.models.settings import EventSettings, GroundingSettings, ModelSettings
 
@@ -71,6 +71,15 @@ class SimilaritySettings(ModelSettings):
     figures = GroundingSettings.figures
     inputs = ("visual", "sentence")
     any_length = True
+
+    rule: Literal["contrast", "runs"] = "contrast"
+    moment_seconds: PositiveFloat | None = None  # how long moments usually last, if that is known
+
+    @model_validator(mode="after")
+    def _the_length_is_used(self) -> Self:
+        if self.moment_seconds and self.rule == "runs":
+            raise ValueError("the runs rule takes no moment_seconds; set rule to contrast")
+        return self
 
 
 VARIANTS = {

@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from momentgraph.features.stream import Stream, crop, window_rows
+from momentgraph.models.common.contrast import BAR_DEVIATIONS, contrasting_spans
 from momentgraph.tasks.grounding.examples import SPANS_KEPT
 from momentgraph.utils.intervals import overlap_seconds
 
-BAR_DEVIATIONS = 0.5  # how far above its video's mean a frame must score to count for a span
+LONGEST_WHOLE_SECONDS = 300.0  # in a longer video, runs of high scores say where to look
+NEAR_SPANS = 3
 SHORTEST_WINDOW_SECONDS = 60.0
 WINDOW_GROWTH = 4  # longer windows propose the moments that a short one cannot hold
 PROPOSALS_PER_WINDOW = 2
@@ -20,8 +22,43 @@ VARIETY_POWER = 0.5  # frames that differ and still all match are more evidence 
 VAGUE_WEIGHT = 0.75
 
 
-def ranked_spans(scores: NDArray, times: NDArray, count: int = SPANS_KEPT) -> NDArray[np.float64]:
-    """Up to `count` rows of start, end and score, best first, from (T,) scores and their (T, 2) times."""
+def ranked_spans(
+    scores: NDArray,
+    times: NDArray,
+    count: int = SPANS_KEPT,
+    frames: NDArray | None = None,
+    moment_seconds: float | None = None,
+) -> NDArray[np.float64]:
+    """Up to `count` rows of start, end and score, best first, from (T,) scores and their (T, 2) times.
+
+    The (T, D) `frames` tell where the picture changes, and `moment_seconds` how long moments usually last.
+    """
+    video = Stream(times, scores[:, None] if frames is None else frames)
+    if times[-1, 1] - times[0, 0] <= LONGEST_WHOLE_SECONDS:
+        return contrasting_spans(scores, video, count, moment_seconds)
+    return fitted_to_length(ranked_gains(scores, times, count), scores, video, moment_seconds)
+
+
+def fitted_to_length(
+    places: NDArray, scores: NDArray, video: Stream, moment_seconds: float | None
+) -> NDArray:
+    """Given a length, replace each of a long video's ranked (N, 3) places by the likeliest span there."""
+    if not moment_seconds:
+        return places
+    spans = places.copy()
+    for span in spans:
+        middle, reach = span[:2].mean(), 2 * max(span[1] - span[0], moment_seconds)
+        rows = slice(*np.searchsorted(video.times[:, 1], [middle - reach, middle + reach], "right"))
+        window = Stream(video.times[rows], video.values[rows])
+        near = contrasting_spans(scores[rows], window, NEAR_SPANS, moment_seconds, is_whole=False)[:, :2]
+        shared = overlap_seconds(near, span[None, :2])[:, 0]
+        if (is_there := shared > 0).any():
+            span[:2] = near[is_there.argmax()]
+    return best_spans(spans, len(spans))
+
+
+def ranked_gains(scores: NDArray, times: NDArray, count: int = SPANS_KEPT) -> NDArray[np.float64]:
+    """The start, end and gain of each of the `ranked_runs`."""
     runs = ranked_runs(scores, np.diff(times)[:, 0], count)
     return np.array([[times[first, 0], times[last, 1], gain] for first, last, gain in runs])
 

@@ -35,7 +35,8 @@ def search(
 
     `vague` holds the vectors of sentences that fit any video, if there are any. A `loader` lends its cache.
     """
-    frames, pointed, chosen = leading_stream(query.footage), query.sentence, windows
+    frames, chosen = leading_stream(query.footage), windows
+    pointed = query.sentence if "visual" in model.settings.inputs else None
     if pointed is not None:
         pointed = pointed if vague is None else specific_part(pointed, vague)
         chosen = _centred_on(best_spans(similar_spans(frames, pointed), max(SHORTLIST, count)), windows)

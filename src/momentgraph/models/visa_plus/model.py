@@ -1,4 +1,4 @@
-"""`visa-plus`: the pretrained similarity, corrected by both graphs and a span head. See docs/grounding.md.
+"""`visa-plus`: pretrained and learnt similarities, corrected by both graphs and a span head.
 
 Shapes: B queries, T segments.
 """
@@ -11,19 +11,20 @@ from torch import Tensor
 
 from momentgraph.models.common.functional import update_average
 from momentgraph.models.common.graphs import GraphModel
+from momentgraph.models.common.ranking import rank_spans
 from momentgraph.models.common.scaling import DirectionWhitening, Principal, Standardising
+from momentgraph.models.visa_plus.appearance import Appearance
 from momentgraph.models.visa_plus.curves import ABSOLUTE, CENTRED, CURVES, RELATIVE, Curves, similarity_curves
 from momentgraph.models.visa_plus.network import Network, NetworkInputs
 from momentgraph.models.visa_plus.presence import Presence
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
-from momentgraph.models.visa_plus.spans import rank_spans, segment_weights, span_targets
+from momentgraph.models.visa_plus.spans import segment_weights, span_targets
 from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader
 from momentgraph.tasks.loading import padded
 from momentgraph.utils.devices import to_device
 
 CONTENT_AXES = 64
 CALIBRATION_QUERIES = 512
-ACROSS_VIDEOS = [ABSOLUTE, CENTRED]  # the curves whose values compare across videos
 
 
 class VisaPlus(GraphModel):
@@ -33,9 +34,24 @@ class VisaPlus(GraphModel):
     def __init__(self, settings: VisaPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.word_scaling = DirectionWhitening(widths["words"])
-        self.frame_axes, self.sentence_axes = (Principal(widths["visual"], CONTENT_AXES) for _ in range(2))
-        self.curve_scaling, self.presence_odds = Standardising(CURVES), Presence(len(ACROSS_VIDEOS))
-        self.network = Network(settings, self.frame_axes.width)
+        self.has_text = settings.similarity and widths["sentence"] > 0
+        self.appearance = Appearance(settings.streams, widths, self.has_text) if settings.streams else None
+        if self.has_text:
+            self.frame_axes, self.sentence_axes = (
+                Principal(widths["visual"], CONTENT_AXES) for _ in range(2)
+            )
+            content = [self.frame_axes.width] * 2
+        else:
+            assert self.appearance
+            content = [
+                min(own.width, CONTENT_AXES)
+                for own in (self.appearance.stream_axes, self.appearance.text_axes)
+            ]
+        sets = self.has_text + bool(self.appearance)  # of curves: the pretrained ones, then the learnt ones
+        self.across_videos = [own * CURVES + curve for own in range(sets) for curve in (ABSOLUTE, CENTRED)]
+        self.curve_scaling = Standardising(sets * CURVES)
+        self.presence_odds = Presence(len(self.across_videos))
+        self.network = Network(settings, sets * CURVES, content)
         self.average = deepcopy(self.network).requires_grad_(False)  # this one answers
         self.register_buffer("steps", torch.tensor(0))
 
@@ -43,13 +59,14 @@ class VisaPlus(GraphModel):
     def calibrate(self, training: QueryLoader) -> None:
         super().calibrate(training)
         batches = list(sample := training.sample(CALIBRATION_QUERIES))
-        self.frame_axes.fit(
-            torch.cat([batch.streams["visual"][batch.mask] for batch in batches]).cpu().numpy()
-        )
-        self.sentence_axes.fit(
-            torch.cat([batch.host.sentence for batch in training.reading("sentence")]).numpy()
-        )
-        self.curve_scaling.fit(torch.cat([self._curves(batch).values[batch.mask] for batch in batches]))
+        if self.has_text:
+            frames = torch.cat([batch.streams["visual"][batch.mask] for batch in batches])
+            sentences = torch.cat([batch.host.sentence for batch in training.reading("sentence")])
+            self.frame_axes.fit(frames.cpu().numpy())
+            self.sentence_axes.fit(sentences.numpy())
+        if self.appearance:
+            self.appearance.fit(training, batches)
+        self.curve_scaling.fit(torch.cat([self._read(own, True)[0].values[own.mask] for own in batches]))
         self.conclude(sample)  # a validation split of one video has no absent query to fit on
 
     @torch.no_grad()
@@ -65,16 +82,24 @@ class VisaPlus(GraphModel):
         self.steps += 1
         update_average(self.average, self.network, self.steps / (self.steps + 9))
 
-    def _curves(self, batch: QueryBatch) -> Curves:
-        means = self.frame_axes.mean, self.sentence_axes.mean
-        return similarity_curves(batch.streams["visual"], batch.sentence, batch.mask, *means)
+    def _read(self, batch: QueryBatch, is_trained_on: bool) -> tuple[Curves, Tensor, Tensor]:
+        """All curves, and the main axes of what the (B, T) segments show and the (B,) sentences say."""
+        sets = []
+        if self.appearance:
+            reduced = self.appearance.reduce(batch)
+            sets.append(self.appearance(batch, *reduced, is_trained_on))
+            shown, said = (own[..., -CONTENT_AXES:] * CONTENT_AXES**0.5 for own in reduced)
+        if self.has_text:
+            frames, means = batch.streams["visual"], (self.frame_axes.mean, self.sentence_axes.mean)
+            sets.insert(0, similarity_curves(frames, batch.sentence, batch.mask, *means))
+            shown, said = self.frame_axes(frames), self.sentence_axes(batch.sentence)
+        return Curves(torch.cat([own.values for own in sets], dim=-1), sets[0].affinity), shown, said
 
-    def inputs(self, batch: QueryBatch) -> NetworkInputs:
-        raw = self._curves(batch)
-        shown, said = self.frame_axes(batch.streams["visual"]), self.sentence_axes(batch.sentence)[:, None]
+    def inputs(self, batch: QueryBatch, is_trained_on: bool = False) -> NetworkInputs:
+        raw, shown, said = self._read(batch, is_trained_on)
         curves, relative = Curves(self.curve_scaling(raw.values), raw.affinity), raw.values[..., RELATIVE]
         return NetworkInputs(
-            self.labels(batch), batch.mask, self.phrases(batch), curves, relative, shown, said
+            self.labels(batch), batch.mask, self.phrases(batch), curves, relative, shown, said[:, None]
         )
 
     def losses(self, batch: QueryBatch) -> dict[str, Tensor]:
@@ -82,7 +107,8 @@ class VisaPlus(GraphModel):
         targets = to_device(
             padded(list(map(span_targets, batch.grids(), batch.true_spans()))), batch.mask.device
         )
-        return {"spans": -(targets * self.network(self.inputs(batch))).sum(dim=(2, 3)).mean()}
+        log_chances = self.network(self.inputs(batch, is_trained_on=True))
+        return {"spans": -(targets * log_chances).sum(dim=(2, 3)).mean()}
 
     def answer(self, batch: QueryBatch) -> Tensor:
         """Ranked spans. A score s is the chance that the span is right, rather than the query absent.
@@ -109,4 +135,6 @@ class VisaPlus(GraphModel):
         """The (B, T, T) spans' chances, and the similarities averaged over where the moment may be."""
         inputs = self.inputs(batch)
         chances = self.average(inputs).exp().mean(dim=0)
-        return chances, (segment_weights(chances)[:, None] @ inputs.curves.values[..., ACROSS_VIDEOS])[:, 0]
+        return chances, (segment_weights(chances)[:, None] @ inputs.curves.values[..., self.across_videos])[
+            :, 0
+        ]

@@ -3,14 +3,15 @@
 Shapes: B queries, T segments, d width. Entry (i, j) of a (T, T) table is the span from segment i to j.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.models.common.contrast import BAR_DEVIATIONS
 from momentgraph.models.common.functional import masked_log_softmax, masked_softmax
-from momentgraph.models.common.similarity import BAR_DEVIATIONS
 from momentgraph.models.visa_plus.curves import CURVES, Curves
 from momentgraph.models.visa_plus.matching import MATCH_CURVES, GraphMatching
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
@@ -58,7 +59,7 @@ def _neighbours(states: Tensor, distance: int = 1) -> Tensor:
 
 
 class SpanHead(nn.Module):
-    """Each span's gain, as `similarity` sums it, plus bounded corrections that start near zero."""
+    """Scores a span by the similarity that it gathers above a bar, plus bounded terms that start at zero."""
 
     def __init__(self, curves: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -113,16 +114,18 @@ def _span_sums(values: Tensor) -> Tensor:
 
 
 class Member(nn.Module):
-    def __init__(self, settings: VisaPlusSettings, content_width: int) -> None:
+    def __init__(self, settings: VisaPlusSettings, curves: int, content_widths: Sequence[int]) -> None:
         super().__init__()
         # What is shown and what is said hint at how long a moment lasts and where it cannot be.
         self.shown, self.said = (
-            nn.Sequential(nn.Dropout(CONTENT_DROPOUT), nn.Linear(content_width, settings.width, bias=False))
-            for _ in range(2)
+            nn.Sequential(nn.Dropout(CONTENT_DROPOUT), nn.Linear(width, settings.width, bias=False))
+            for width in content_widths
         )
         for parameter in (*self.shown.parameters(), *self.said.parameters()):
             nn.init.zeros_(parameter)
-        self.head = SpanHead(CURVES + MATCH_CURVES, settings.width, settings.dropout)
+        self.head = SpanHead(curves + MATCH_CURVES, settings.width, settings.dropout)
+        # Beside pretrained curves, the learnt ones start without a say.
+        nn.init.zeros_(self.head.read.weight.unflatten(1, (3, -1))[..., CURVES:curves])
 
     def forward(self, inputs: NetworkInputs, curves: Tensor) -> Tensor:
         content = CONTENT_WEIGHT * (self.shown(inputs.shown) + self.said(inputs.said))
@@ -132,10 +135,12 @@ class Member(nn.Module):
 class Network(nn.Module):
     """Several span heads read one correspondence. Each has its own loss, so their mistakes differ."""
 
-    def __init__(self, settings: VisaPlusSettings, content_width: int) -> None:
+    def __init__(self, settings: VisaPlusSettings, curves: int, content_widths: Sequence[int]) -> None:
         super().__init__()
         self.matching = GraphMatching(settings.actions_per_segment + settings.objects_per_segment)
-        self.members = nn.ModuleList(Member(settings, content_width) for _ in range(settings.members))
+        self.members = nn.ModuleList(
+            Member(settings, curves, content_widths) for _ in range(settings.members)
+        )
 
     def forward(self, inputs: NetworkInputs) -> Tensor:
         """Each member's log-probabilities of the spans: (members, B, T, T)."""

@@ -63,12 +63,13 @@ class QueryBatch(Batch):
     durations: Tensor  # (B,) seconds
     clips: dict[str, Tensor]  # (B, T, K, D), for each stream
     labels: dict[str, Labels]  # for "actions" and "objects"
-    sentence: Tensor  # (B, D), in the visual stream's space
+    sentence: Tensor  # (B, D), in the visual stream's space; empty if that has no text side
     words: Nodes  # (B, W, E)
     predicates: Nodes  # (B, G, 1, E)
     arguments: Nodes  # (B, G, S, E)
     parses: tuple[Parse, ...]
     video_ids: tuple[int, ...]  # equal for the queries of one video
+    video_names: tuple[str, ...]  # the same for a video's windows
     spans: Nodes  # (B, N, 2) seconds
 
     @cached_property
@@ -138,7 +139,7 @@ class QueryLoader(Loader[QueryExample, QueryBatch]):
         durations = torch.tensor([own.duration_seconds for own in footage], dtype=torch.float64)
         words, predicates, arguments = _word_nodes(examples) if "words" in self.inputs else [nothing] * 3
         spans = [np.array(query.spans, np.float64).reshape(-1, 2) for query in examples]
-        sentences = [np.asarray(query.sentence) for query in examples]
+        sentences = [query.sentence for query in examples if query.sentence is not None]
         return QueryBatch(
             mask=length_mask([len(video.times) for video in videos]),
             times=times,
@@ -152,12 +153,13 @@ class QueryLoader(Loader[QueryExample, QueryBatch]):
                 role: _labels([video.labels[role] for video in videos], lexicon.labels[role])
                 for role in videos[0].labels
             },
-            sentence=padded(sentences) if "sentence" in self.inputs else nothing.states,
+            sentence=padded(sentences) if sentences and "sentence" in self.inputs else nothing.states,
             words=words,
             predicates=predicates,
             arguments=arguments,
             parses=tuple(query.parse for query in examples),
             video_ids=tuple(map(footage.index, footage)),
+            video_names=tuple(own.id for own in footage),
             spans=_sequences(spans) if self.with_truth else nothing,
         ).to(self.device)
 

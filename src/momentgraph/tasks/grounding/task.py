@@ -31,6 +31,7 @@ class GroundingTask(Task[QueryExample]):
         self.footage = footage_by_id({v.id: v.duration_seconds for v in dataset.videos.values()}, stores)
         self.widths = {name: next(iter(store.values())).values.shape[1] for name, store in stores.items()}
         self.widths["words"] = build.lexicon.words.vectors.shape[1]
+        self.widths["sentence"] = build.sentences.vectors.shape[1]  # 0 without a text side
         self.widths |= {role: len(labels) for role, labels in build.lexicon.labels.items()}
 
     def examples(self, split: str) -> dict[str, QueryExample]:
