@@ -26,7 +26,8 @@ from momentgraph.utils.files import cache_folder, read_json
 
 FOLDER = DATA / "charades_clip"
 TEXT_SIDE = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
-MODELS = [kind.name for kind in BUILT_IN if kind.task == "grounding"]
+MODELS = [*(kind.name for kind in BUILT_IN if kind.task == "grounding"), "similarity-8s"]
+SETTINGS = {"similarity-8s": {"base": "similarity", "moment_seconds": 8}}
 
 
 def parameters(dataset, models, seeds, entries):
@@ -45,7 +46,7 @@ def parameters(dataset, models, seeds, entries):
             "frames": frames | {"text": "words"},
             "frames-alone": frames,
         },
-        "models": entries,
+        "models": SETTINGS | entries,
     }
 
 
@@ -96,7 +97,7 @@ def main():
     if not FOLDER.is_dir():
         sys.exit(f"{FOLDER} is missing; set MOMENTGRAPH_TEST_DATA to the folder above it")
     dataset = "without-text" if options.without_text else "with-text"
-    usable = [name for name in MODELS if name != "similarity" or not options.without_text]
+    usable = [name for name in MODELS if not (name.startswith("similarity") and options.without_text)]
     models = options.models or list(dict.fromkeys(["constant", *usable]))
     reproduce(options.workspace, parameters(dataset, models, options.seeds, options.settings))
     with chdir(options.workspace):

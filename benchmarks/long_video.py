@@ -56,8 +56,9 @@ def edges(model, video, truth):
     from momentgraph.features.stream import crop
     from momentgraph.inference.grounding import Locator
     from momentgraph.inference.loading import from_folder
-    from momentgraph.inference.windows import cut_windows, search
+    from momentgraph.models.common.windows import search
     from momentgraph.tasks.base import Footage
+    from momentgraph.tasks.grounding.windows import cut_windows
 
     locator = Locator(from_folder(model, (), ()))
     watched, seconds = locator.read(video), locator.loaded.window_seconds

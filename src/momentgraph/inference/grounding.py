@@ -16,15 +16,27 @@ from momentgraph.inference.languages import check_readable
 from momentgraph.inference.loading import LoadedModel
 from momentgraph.inference.scores import GENERIC_SENTENCES, NONSENSE, SentenceBank
 from momentgraph.inference.video import VideoReader
-from momentgraph.inference.windows import VAGUE_SENTENCES, Window, cut_windows, predict_with_presence, search
 from momentgraph.language.parsing import parse_sentences
 from momentgraph.language.records import Parse
 from momentgraph.language.settings import ParserSettings
 from momentgraph.language.vectors import word_vectors
+from momentgraph.models.common.windows import search
 from momentgraph.models.grounding import GroundingModel
 from momentgraph.tasks.base import Footage
 from momentgraph.tasks.grounding.examples import SPANS_KEPT, Lexicon, QueryBuilder, QueryExample, needed_words
+from momentgraph.tasks.grounding.windows import Window, cut_windows
 from momentgraph.utils.devices import one_numpy_thread
+
+VAGUE_SENTENCES = (
+    "a video",
+    "a person is talking",
+    "a man is doing something",
+    "a woman is doing something",
+    "people are doing something",
+    "someone is showing something",
+    "a scene from a video",
+    "something is happening",
+)
 
 
 class Locator:
@@ -96,7 +108,7 @@ class Locator:
     def _rank(self, query: QueryExample, top: int, is_long: bool) -> tuple[NDArray, float | None]:
         """The best spans, and the chance that the query is present, if the model can tell."""
         if not (is_long and self._windows):
-            (spans,), presence = predict_with_presence(self.model, [query])
+            (spans,), presence = self.model.predict_with_presence([query])
             return spans[:top], None if presence is None else float(presence[0])
         if self.model.settings.any_length:
             return self.model.search(query, self._vague, top), None
