@@ -3,12 +3,15 @@
 `format_samples.py` made the models, with a plug-in extractor, and recorded that commit's answers.
 """
 
+import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import momentgraph
 from momentgraph import open_features
 from momentgraph.features.store import StreamStore
 
@@ -46,3 +49,17 @@ def test_a_model_answers_as_it_did(name, tmp_path, monkeypatch):
     for answer, expected in zip(answers(SAMPLES / name, tmp_path), ANSWERS[name], strict=True):
         for part in ("spans", "closest"):
             assert numbers(answer, part) == pytest.approx(numbers(expected, part), abs=1e-3)
+
+
+def test_a_folder_of_weights_is_still_known_by_the_files_that_version_1_hashed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(SAMPLES.parent)
+    (weights := tmp_path / "weights").mkdir()
+    for name in ("config.json", "chat_template.jinja", "pytorch_model-00001-of-00001.bin"):
+        (weights / name).write_text("{}")
+    listing = json.dumps({"config.json": hashlib.sha256(b"{}").hexdigest()})
+    card = (SAMPLES / "similarity" / "model.json").read_text()
+    old = json.loads(card)["provenance"]["features"]["visual"]["weights"]
+    folder = shutil.copytree(SAMPLES / "similarity", tmp_path / "model")
+    (folder / "model.json").write_text(card.replace(old[-64:], hashlib.sha256(listing.encode()).hexdigest()))
+    finder = momentgraph.load(folder, weights=weights, trust="format_samples:Waves")
+    assert finder._trained.extractors["visual"].weights == str(weights)

@@ -1,7 +1,7 @@
 """Loading a model together with all that feeds it: from a model folder, or without training."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -82,7 +82,8 @@ def from_folder(
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{path / CARD} is damaged: it does not say what {settings.name} reads") from None
     for name, own in extractors.items():
-        if own.identity(name) != features[name]:
+        trained = features[name]  # whose weights, and text side, have been verified
+        if replace(own.identity(name), weights=trained.weights, space=trained.space) != trained:
             raise InputError(
                 f"{path} was trained on {name} features that this release's {own.name} no longer computes; "
                 "train it again"

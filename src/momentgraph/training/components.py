@@ -23,10 +23,11 @@ from momentgraph.extractors.common.weights import MODEL_FILES, default_path, is_
 from momentgraph.extractors.settings import ExtractorSettings, HubSource, ModelSource
 from momentgraph.language.settings import ParserSettings, WordVectorSettings
 from momentgraph.utils.errors import InputError
-from momentgraph.utils.hashing import file_sha256
+from momentgraph.utils.hashing import digest, file_sha256
 
 SOUND_MAP = "sound-map.safetensors"
 NOT_RECORDED = {"text", "paired", "sha256", "path"}
+VERSION_1_FILES = ("*.json", "*.safetensors", "*.txt", "pytorch_model.bin")  # those in a folder's checksum
 COMMIT = re.compile("[0-9a-f]{40}")  # it becomes a path in the cache
 
 
@@ -73,6 +74,14 @@ def _portable(place: str | Path) -> str:
     return ("~" / path.relative_to(home) if path.is_relative_to(home) else path).as_posix()
 
 
+def _checksums(settings: ModelSource) -> Iterator[str]:
+    """The checksum of some weights, and for a folder also the one that format version 1 recorded."""
+    yield (checksum := settings.weights_id())
+    if settings.weights and (folder := Path(settings.weights)).is_dir():
+        files = (file for pattern in VERSION_1_FILES for file in folder.glob(pattern))
+        yield checksum[:-64] + digest({file.name: file_sha256(file) for file in files})
+
+
 def require_trust(folder: Path, name: str, trusted: Sequence[str]) -> None:
     if ":" in name and name not in trusted:
         raise InputError(
@@ -107,7 +116,7 @@ class Rebuilder:
             values["labels"] = file  # otherwise the published list is downloaded
         for weights in self._candidates(kind, recorded, revision):
             with suppress(InputError, OSError, ValueError):
-                if (settings := kind.model_validate(values | weights)).weights_id() == component.checksum:
+                if component.checksum in _checksums(settings := kind.model_validate(values | weights)):
                     break
         else:
             raise self._missing(f"{component.name}'s weights", component)
