@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from momentgraph.features.stream import Stream
+from momentgraph.models.base import build_model
 from momentgraph.models.baselines.settings import SimilaritySettings
 from momentgraph.models.common import contrast
 from momentgraph.models.common.similarity import ranked_gains, ranked_spans
+from momentgraph.tasks.base import Footage
+from momentgraph.tasks.grounding.examples import QueryExample
 from momentgraph.utils.intervals import iou, time_grid
 
 
@@ -17,9 +20,22 @@ def step(rows, start, end, noise, seed=0):
     return inside + np.random.default_rng(seed).normal(0, noise, rows)
 
 
+def answer(scores, **settings):
+    """The `similarity` model's first span, for frames that differ in all but their similarity."""
+    frames = Stream(
+        time_grid(len(scores), 1), np.column_stack([0.1 * scores, np.eye(len(scores))]).astype("f4")
+    )
+    footage, sentence = (
+        Footage("v", len(scores), {"visual": {"v": frames}}),
+        np.eye(1, len(scores) + 1, dtype="f4")[0],
+    )
+    model = build_model(SimilaritySettings(**settings), {})
+    return model.predict([QueryExample(footage, None, None, sentence)])[0][0, :2]
+
+
 @pytest.mark.parametrize(
     ("rows", "start", "end"),
-    [(8, 2, 4), (14, 5, 6), (30, 0, 3), (30, 4, 27), (150, 70, 72), (150, 20, 140), (2000, 1200, 1207)],
+    [(8, 2, 4), (14, 5, 6), (30, 0, 3), (30, 4, 27), (150, 70, 72), (150, 20, 140)],
 )
 def test_a_clear_step_gives_its_own_ends_whatever_its_length(rows, start, end):
     assert ranked_spans(step(rows, start, end, 0.01), time_grid(rows, 1))[0, :2].tolist() == [start, end]
@@ -55,10 +71,16 @@ def test_a_blurred_moment_ends_at_the_cuts():
 @pytest.mark.parametrize("rows", [60, 1000])
 def test_a_given_length_decides_where_the_scores_leave_it_open(rows):
     scores = np.exp(-(((np.arange(rows) - 30) / 6) ** 2)) + step(rows, 0, 0, 0.15)
-    short, long = (ranked_spans(scores, time_grid(rows, 1), 1, np.eye(rows), s)[0, :2] for s in (2, 40))
+    short, long = (answer(scores, moment_seconds=seconds) for seconds in (2, 40))
     assert long[0] < short[0] < 30 < short[1] < long[1]
     with pytest.raises(ValueError, match="takes no moment_seconds"):
         SimilaritySettings(rule="runs", moment_seconds=8)
+
+
+def test_in_a_long_video_a_brief_match_beats_a_long_stretch_of_half_matches():
+    scores = step(1000, 700, 706, 0.01) + 0.4 * step(1000, 100, 160, 0)
+    assert answer(scores).tolist() == [700, 706]
+    assert answer(scores, rule="runs").tolist() == [100, 160]
 
 
 def test_many_rows_a_second_are_pooled_and_keep_their_times():

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from momentgraph.features.stream import Stream
 from momentgraph.models.baselines.settings import (
     ConstantSettings,
     SimilaritySettings,
@@ -16,20 +17,19 @@ from momentgraph.models.baselines.settings import (
     WholeVideoSettings,
 )
 from momentgraph.models.common.similarity import (
-    best_spans,
-    fitted_to_length,
     mean_frames,
     ranked_gains,
     ranked_spans,
-    similar_spans,
+    spans_in_long_video,
     specific_part,
 )
 from momentgraph.models.grounding import GroundingModel, single_spans
 from momentgraph.models.settings import ModelSettings
 from momentgraph.splits.priors import Interval, Prior, blind_priors
 from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader
-from momentgraph.tasks.grounding.examples import QueryExample, prior_inputs
+from momentgraph.tasks.grounding.examples import SPANS_KEPT, QueryExample, prior_inputs
 
+LONGEST_WHOLE_SECONDS = 300.0  # beyond this a moment is too small a part of the video to contrast with it
 LEAST_LIKENESS = 0.9  # the best span's similarity to the sentence, as a share of that to vague sentences
 
 
@@ -92,23 +92,26 @@ class Similarity(GroundingModel):
     Settings = SimilaritySettings
 
     def answer(self, batch: QueryBatch) -> Tensor:
-        answers, frames = [], batch.streams["visual"].cpu().numpy()
-        for rows, times, sentence in zip(frames, batch.grids(), batch.host.sentence.numpy(), strict=True):
-            rows = rows[: len(times)]
-            if self.settings.rule == "runs":
-                spans = ranked_gains(rows @ sentence, times)
-            else:
-                spans = ranked_spans(
-                    rows @ sentence, times, frames=rows, moment_seconds=self.settings.moment_seconds
-                )
-            answers.append(torch.tensor(spans))
-        return pad_sequence(answers, batch_first=True, padding_value=np.nan)
+        queries = zip(
+            batch.streams["visual"].cpu().numpy(), batch.grids(), batch.host.sentence.numpy(), strict=True
+        )
+        answers = [
+            self._spans(Stream(times, rows[: len(times)]), sentence) for rows, times, sentence in queries
+        ]
+        return pad_sequence(list(map(torch.tensor, answers)), batch_first=True, padding_value=np.nan)
+
+    def _spans(self, video: Stream, sentence: NDArray[np.float32]) -> NDArray:
+        length = self.settings.moment_seconds
+        if self.settings.rule == "runs":
+            return ranked_gains(video.values @ sentence, video.times)
+        if video.times[-1, 1] > LONGEST_WHOLE_SECONDS:
+            return spans_in_long_video(video, sentence, SPANS_KEPT, length)
+        return ranked_spans(video.values @ sentence, video.times, SPANS_KEPT, video.values, length)
 
     def search(self, query: QueryExample, vague: NDArray | None, count: int) -> NDArray:
         assert query.sentence is not None and vague is not None
         frames, sentence = query.footage.stream("visual"), specific_part(query.sentence, vague)
-        places = best_spans(similar_spans(frames, sentence), count)
-        return fitted_to_length(places, frames.values @ sentence, frames, self.settings.moment_seconds)
+        return spans_in_long_video(frames, sentence, count, self.settings.moment_seconds)
 
     def is_found(
         self,

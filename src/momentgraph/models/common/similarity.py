@@ -8,7 +8,6 @@ from momentgraph.models.common.contrast import BAR_DEVIATIONS, contrasting_spans
 from momentgraph.tasks.grounding.examples import SPANS_KEPT
 from momentgraph.utils.intervals import overlap_seconds
 
-LONGEST_WHOLE_SECONDS = 300.0  # in a longer video, runs of high scores say where to look
 NEAR_SPANS = 3
 SHORTEST_WINDOW_SECONDS = 60.0
 WINDOW_GROWTH = 4  # longer windows propose the moments that a short one cannot hold
@@ -34,23 +33,23 @@ def ranked_spans(
     The (T, D) `frames` tell where the picture changes, and `moment_seconds` how long moments usually last.
     """
     video = Stream(times, scores[:, None] if frames is None else frames)
-    if times[-1, 1] - times[0, 0] <= LONGEST_WHOLE_SECONDS:
-        return contrasting_spans(scores, video, count, moment_seconds)
-    return fitted_to_length(ranked_gains(scores, times, count), scores, video, moment_seconds)
+    return contrasting_spans(scores, video, count, moment_seconds)
 
 
-def fitted_to_length(
-    places: NDArray, scores: NDArray, video: Stream, moment_seconds: float | None
+def spans_in_long_video(
+    video: Stream, sentence: NDArray[np.float32], count: int, moment_seconds: float | None
 ) -> NDArray:
-    """Given a length, replace each of a long video's ranked (N, 3) places by the likeliest span there."""
+    """The best of `similar_spans`. Given a length, each is replaced by the likeliest span at its place."""
+    spans = best_spans(similar_spans(video, sentence), count)
     if not moment_seconds:
-        return places
-    spans = places.copy()
+        return spans
     for span in spans:
         middle, reach = span[:2].mean(), 2 * max(span[1] - span[0], moment_seconds)
         rows = slice(*np.searchsorted(video.times[:, 1], [middle - reach, middle + reach], "right"))
         window = Stream(video.times[rows], video.values[rows])
-        near = contrasting_spans(scores[rows], window, NEAR_SPANS, moment_seconds, is_whole=False)[:, :2]
+        near = contrasting_spans(
+            window.values @ sentence, window, NEAR_SPANS, moment_seconds, is_whole=False
+        )[:, :2]
         shared = overlap_seconds(near, span[None, :2])[:, 0]
         if (is_there := shared > 0).any():
             span[:2] = near[is_there.argmax()]
