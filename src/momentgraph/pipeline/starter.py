@@ -11,7 +11,7 @@ from momentgraph.utils.errors import InputError
 
 DATASET = "footage"
 MODELS = {"events": ("background", "training-free", "hschg-plus"), "grounding": ("similarity", "visa-plus")}
-MODELS_WITHOUT_TEXT = ("constant",)
+MODELS_WITHOUT_TEXT = ("visa-plus",)
 UNSTATED = "unstated data"
 
 TEMPLATE = """\
