@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from momentgraph.models.baselines.centred import smoothed
 from momentgraph.models.baselines.settings import CentredSettings, TrainingFreeSettings
+from momentgraph.models.common.functional import smoothed
 from support.examples import calibrated, clips, event_avg
 
 

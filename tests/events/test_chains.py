@@ -6,6 +6,8 @@ import pytest
 import torch
 
 from momentgraph.models.hschg_plus.chains import ClassChains, count_steps, exclusion, rivals
+from momentgraph.models.hschg_plus.class_vectors import ClassCurves
+from momentgraph.models.hschg_plus.peaks import SEEN_WEIGHTS, choose_share, peaks
 
 LABELS = [np.array([[0, 1, 1, 0, 1], [0, 0, 0, 0, 0]], bool).T, np.array([[1, 0, 0], [0, 0, 1]], bool).T]
 
@@ -39,3 +41,18 @@ def test_full_rivalry_is_a_softmax_with_the_background():
 def test_exclusion_runs_from_chance_to_never_together():
     assert exclusion([np.array(list(product([False, True], repeat=3)))]) == 0
     assert exclusion([np.eye(3, dtype=bool)]) == 1
+
+
+def test_one_clear_frame_outweighs_many_faint_ones_with_the_same_mean():
+    cosines = torch.zeros(1, 9, 2, 2)
+    cosines[0, :, 0], cosines[0, 4, 1] = 1 / 3, 3
+    curves = ClassCurves(None, cosines, torch.ones(1, 2, dtype=torch.bool), None)
+    faint, clear = peaks([curves], torch.ones(1, 9, dtype=torch.bool))[0].T
+    assert faint.tolist() == pytest.approx([sum(SEEN_WEIGHTS) / 3] * 9)
+    assert (clear > faint).all() and clear.argmax() == 4
+
+
+def test_the_peaks_get_no_share_where_they_mislead():
+    true = np.random.default_rng(0).random((200, 6)) < 0.2
+    assert choose_share(1.0 * true, -9.0 * true, true) == 0
+    assert choose_share(1.0 * true, 2.0 * true, true) == 0.75

@@ -86,6 +86,7 @@ def test_it_learns_from_the_labels_that_classes_overlap(model, tmp_path):
         learn(overlapping(world, 200, range(SEEN), range(SEEN))),
         overlapping(world, 100, range(CLASSES), range(CLASSES)),
     )
+    own.conclude(own.loader(overlapping(world, 40, range(CLASSES), range(CLASSES))))
     save_model(tmp_path / "model", own, 0, Provenance({}, {}), InferenceSettings(10, 10, {}, {}))
     found, true = (
         np.concatenate(ModelFolder(tmp_path / "model").load().predict(test)) > 0,

@@ -50,7 +50,11 @@ def _unused_parts(weights: dict[str, "Tensor"]) -> dict[str, "Tensor"]:
     from momentgraph.models.hschg_plus.chains import ClassChains
 
     parts = ClassChains().state_dict(prefix="chains.")
-    parts |= {"threshold": torch.tensor(0.0), "_extra_state": torch.tensor(False)}
+    parts |= {
+        "threshold": torch.tensor(0.0),
+        "peak_share": torch.tensor(0.0),
+        "_extra_state": torch.tensor(False),
+    }
     for role in ("audio", "visual"):
         width = weights.get(f"{role}.centre", torch.empty(0)).numel()
         shapes = {"axes": [0, width], "shrinkage": [0], "variation": [2]}

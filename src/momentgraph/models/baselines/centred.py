@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from momentgraph.models.baselines.settings import CentredSettings
 from momentgraph.models.common.footage import TUNING_CLIPS, best_threshold, classes_overlap, stream_means
+from momentgraph.models.common.functional import smoothed
 from momentgraph.models.events import EventModel
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 from momentgraph.tasks.events.examples import ClipExample
@@ -20,15 +21,6 @@ CONTEXT_SHARE, CONTEXT_WIDTH = 0.3, 4  # of a second Gaussian, so many times as 
 SPREAD_CLIPS = 200
 BEATEN = 20.0
 THRESHOLDS = sorted((step / 8 for step in range(-12, 17)), key=abs)  # around the usual one
-
-
-def smoothed(curves: Tensor, mask: Tensor, deviation: float) -> Tensor:
-    """Average (B, T, C) curves over time with Gaussian weights, leaving out the padding."""
-    reach = min(round(3 * deviation), mask.shape[1])
-    kernel = (-0.5 * (torch.arange(-reach, reach + 1, device=mask.device) / deviation) ** 2).exp()
-    rows = (functional.pad(curves, (0, 1), value=1) * mask[..., None]).mT
-    sums = functional.conv1d(rows.flatten(0, 1)[:, None], kernel[None, None], padding=reach).view_as(rows).mT
-    return sums[..., :-1] / sums[..., -1:].clamp(min=1e-6)
 
 
 class Centred(EventModel):

@@ -36,6 +36,17 @@ def cross_entropies(logits: Tensor, targets: Tensor) -> Tensor:
     return -logits.float().log_softmax(dim=1).gather(1, targets[:, None])[:, 0]
 
 
+def smoothed(curves: Tensor, mask: Tensor, deviation: float) -> Tensor:
+    """Average (B, T, C) curves over time with Gaussian weights, leaving out the padding."""
+    reach = min(round(3 * deviation), mask.shape[1])
+    kernel = (-0.5 * (torch.arange(-reach, reach + 1, device=mask.device) / deviation) ** 2).exp()
+    rows = (nn.functional.pad(curves, (0, 1), value=1) * mask[..., None]).mT
+    sums = (
+        nn.functional.conv1d(rows.flatten(0, 1)[:, None], kernel[None, None], padding=reach).view_as(rows).mT
+    )
+    return sums[..., :-1] / sums[..., -1:].clamp(min=1e-6)
+
+
 def offsets(mask: Tensor) -> Tensor:
     """(T, T): j - i, for the edge from segment j into segment i."""
     steps = torch.arange(mask.shape[1], device=mask.device)

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -19,6 +20,7 @@ from momentgraph.models.common.functional import masked_softmax, offsets
 from momentgraph.models.events import EventModel, decided
 from momentgraph.models.hschg_plus.chains import ClassChains
 from momentgraph.models.hschg_plus.class_vectors import ClassCurves, ClassVectors, TrainingView
+from momentgraph.models.hschg_plus.peaks import choose_share, peaks
 from momentgraph.models.hschg_plus.settings import HschgPlusSettings
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 from momentgraph.tasks.events.examples import ClipExample
@@ -28,7 +30,6 @@ from momentgraph.utils.errors import InputError
 
 ROLES = ("audio", "visual")
 EDGE_SHARPNESS = 5.0
-THRESHOLDS = np.arange(0, -4, -0.25).tolist()  # in log odds
 STRETCH = 256  # segments worked on at once, which keeps a long video's cost linear
 
 
@@ -76,6 +77,7 @@ class CurveGraph(nn.Module):
 class HschgPlus(EventModel):
     Settings = HschgPlusSettings
     threshold: Tensor
+    peak_share: Tensor
 
     def __init__(self, settings: HschgPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
@@ -87,6 +89,7 @@ class HschgPlus(EventModel):
         self.graph = CurveGraph(settings.width, settings.radius)
         self.decoder, self.chains, self.classes_overlap = JointDecoder(), ClassChains(), False
         self.register_buffer("threshold", torch.tensor(0.0))
+        self.register_buffer("peak_share", torch.tensor(0.0))
 
     def get_extra_state(self) -> Tensor:
         return torch.tensor(self.classes_overlap)
@@ -103,8 +106,10 @@ class HschgPlus(EventModel):
         if not any(own.any() for own in labels):
             raise InputError("no training video holds an event; give some rows a label and times")
         self._choose_decoding(classes_overlap(training.examples))
-        self.decoder.calibrate(training)
-        self.chains.calibrate(labels)
+        if self.classes_overlap:
+            self.chains.calibrate(labels)
+        else:
+            self.decoder.calibrate(training)
         for role, vectors in self.vectors.items():
             clips = (
                 pair
@@ -116,10 +121,22 @@ class HschgPlus(EventModel):
             vectors.calibrate(clips, list(map(len, labels)), next(iter(training)).prompts[role])
 
     def conclude(self, validation: ClipLoader) -> None:
-        """Where classes overlap, few are ever likelier than not, so the line is drawn on validation."""
-        if self.classes_overlap:
-            clips = validation.sample(TUNING_CLIPS).examples
-            self.threshold += best_threshold(self.predict(clips, validation), clips, THRESHOLDS)
+        """Where classes overlap, weigh the chains against the peaks, and draw the line between yes and no."""
+        clips = validation.sample(TUNING_CLIPS).examples
+        true = np.concatenate([np.asarray(clip.targets) for clip in clips])
+        if not (self.classes_overlap and true.any()):
+            return
+
+        def answers(share: float) -> list[NDArray]:
+            self.peak_share.fill_(share)
+            return self.predict(clips, validation)
+
+        chained, peaked = np.concatenate(answers(0)), np.concatenate(answers(1))
+
+        scores = answers(choose_share(chained, peaked, true))
+        # Few classes are ever likelier than not, so the lines tried name about as many segments as are true.
+        lines = np.quantile(np.concatenate(scores), (1 - true.mean() * np.geomspace(0.25, 4, 9)).clip(min=0))
+        self.threshold += best_threshold(scores, clips, [0.0, *lines.tolist()])
 
     def survey(self, footage: Loader[ClipExample, ClipBatch]) -> None:
         for role, mean in stream_means(footage).items() if self.settings.recentre else ():
@@ -162,4 +179,6 @@ class HschgPlus(EventModel):
         evidence = self.evidence(batch)
         if not self.classes_overlap:
             return decided(evidence, self.decoder.decode(evidence, batch.mask, self.settings.class_change))
-        return self.chains(evidence, batch.mask) + self.curves(batch, slice(1))[1].frequency - self.threshold
+        curves = self.curves(batch, slice(None))
+        odds = self.chains(evidence, batch.mask).lerp(peaks(curves, batch.mask), self.peak_share)
+        return odds + curves[0].frequency - self.threshold
