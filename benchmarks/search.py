@@ -138,7 +138,8 @@ def collections(finder, files, queries):
 
 def languages(finder, files, queries, path):
     rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines(), delimiter="\t"))
-    own = [query for query in queries if query.split == "test"][: len(rows)]
+    tested = (query for query in queries if query.split == "test")
+    own = sorted(tested, key=lambda query: (query.video, query.spans))[: len(rows)]
     for language, texts in ({"English": sentences(own)} | {k: [r[k] for r in rows] for k in rows[0]}).items():
         ranked = hits(answers := finder.locate(files.values(), texts), own)
         alone = [finder.locate(files[query.video], texts)[n] for n, query in enumerate(own)]

@@ -16,9 +16,9 @@ NONSENSE = files(__package__).joinpath("nonsense.txt").read_text().splitlines() 
 
 NONSENSE_WAY = (0.45, 0.75)  # from generic sentences at 0 to nonsense at 1. Single words lie near 0.5
 LEAST_SPREAD = 1e-3  # keeps a frame that resembles no text within the range of 16-bit numbers
-LENGTH_WEIGHT, FULL_SECONDS = 0.25, 10.0  # a briefer span is likelier to match by chance
+LENGTH_WEIGHT, FULL_SECONDS = 0.35, 10.0  # a briefer span is likelier to match by chance
 EVEN_MARGIN = 2.0  # scores 0.5
-LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.73, 40.0, 0.21
+LEAST_MARGIN, SHORT_SECONDS, MARGIN_GROWTH = 1.76, 40.0, 0.2
 
 
 class SentenceBank:
