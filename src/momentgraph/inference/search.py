@@ -102,7 +102,7 @@ class Query:
         """A video's best spans: in all of a short one, and at the `times` in a long one."""
         if frames.times[-1, 1] <= WHOLE_SECONDS:
             spans = ranked_spans(frames.values @ self.vector, frames.times, count, frames.values)
-            return self.rescored(spans, frames)
+            return best_spans(self.rescored(spans, frames), count)
         return best_spans(np.concatenate([self._span_at(frames, time) for time in times]), count)
 
     def _span_at(self, frames: Stream, time: float) -> NDArray:
