@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,8 @@ def test_a_measured_length_beats_the_duration_column(check):
     [
         (["1.2,3.5,2", "6,9,3"], 0),
         (["5,7.4,2"], 0),
+        (["2,7,6"], 0),
+        (["5,8,0.05"], 0),
         (["0,10,10", "0,10,10", "2,4,10"], 10),
         (["1,4,9.5", "5,8,NA"], 9.5),
     ],
@@ -120,7 +123,13 @@ def test_every_video_is_seen_whatever_its_name_and_neighbours(check, clips, tmp_
 
 @pytest.mark.parametrize(
     ("column", "one", "other"),
-    [("group", "Anna", "anna"), ("group_id", "Site  01", "site_1"), ("Group Name", "7", "7.0")],
+    [
+        ("group", "Anna", "anna"),
+        ("group_id", "Site  01", "site_1"),
+        ("Group Name", "7", "7.0"),
+        ("video_group", "Site1", "site 1"),
+        ("group_idx", "Nan", "Nan"),
+    ],
 )
 def test_a_group_leaks_in_any_spelling(check, column, one, other):
     rows = f"c0,1,2,a,{one},train", "c1,1,2,a,b,val", f"c2,1,2,a,{other},test"
@@ -143,6 +152,11 @@ def test_a_remuxed_copy_leaks(check, clips, tmp_path, suffix, column):
         (["x_validation.csv", "x_test_iid.tsv", "x_test_ood.csv"], ["val", "test_iid", "test_ood"]),
         (["devSet.csv", "test.csv", "hard-testing.txt"], ["val", "test", "test_hard"]),
         (["val_release.csv", "test1_release.csv", "test2_release.csv"], ["val", "test_1", "test_2"]),
+        (["test_ood.csv"], ["test_ood"]),
+        (["val_2024.csv", "test_hard_2024.csv"], ["val", "test_hard"]),
+        (["testset.csv"], ["test"]),
+        (["test_1_2.csv", "test_2_1.csv"], ["test_1_2", "test_2_1"]),
+        (["val.csv", "test-dev.csv", "test-std.csv"], ["val", "test_dev", "test_std"]),
     ],
 )
 def test_each_file_of_a_folder_is_a_split_or_is_reported(clips, tmp_path, names, splits):
@@ -153,6 +167,83 @@ def test_each_file_of_a_folder_is_a_split_or_is_reported(clips, tmp_path, names,
     assert found.problems == [
         f"{tmp_path / 'extra.csv'} is not read, since it is no file named after a split"
     ]
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ("train_1.csv val_1.csv test_1.csv", ["train", "val", "test"]),
+        ("train_dev.csv test_dev.csv", ["train", "test"]),
+        ("train_test_split_train.csv train_test_split_test.csv", ["train", "test"]),
+        ("test_trivial.csv test_novel_word.csv", ["test_trivial", "novel_word"]),
+        ("train.csv test_unseen_in_train.csv", "test_unseen_in_train.csv is named after test and train"),
+        ("train.csv train_val.csv", "train_val.csv is named after train and val"),
+        ("train.csv test.csv test.tsv", "test.tsv could each be the split test"),
+        ("train.csv train.tsv test.csv", "train.tsv could each be the split train"),
+        ("dog_training_train.csv dog_training_extra.csv", "extra.csv row 2: the split is empty"),
+        ("val.csv test.csv", "no row is in the split 'train'"),
+    ],
+)
+def test_a_file_s_split_is_never_guessed_or_lost(clips, tmp_path, names, expected):
+    for number, name in enumerate(names.split(), 1):
+        (tmp_path / name).write_text(f"{EVENTS}\nc{number},1,2,a")
+    found = check_footage(clips, tmp_path)
+    if isinstance(expected, str):
+        assert expected in found.errors[0]
+    else:
+        assert [moment["split"] for moment in found.moments] == expected
+
+
+def test_a_readme_is_named_but_no_problem_and_a_backup_is_not_read(clips, tmp_path):
+    for number, name in enumerate(["train.csv", "val.csv", "test.csv"]):
+        (tmp_path / name).write_text(f"{EVENTS}\nc{number},1,2,a")
+    for name in ("README.txt", "train.csv.dvc"):
+        (tmp_path / name).write_text("outs: []")
+    result = CliRunner().invoke(app, ["check", "--videos", str(clips), "--annotations", str(tmp_path)])
+    assert result.exit_code == 0
+    assert "README.txt is not read" in result.stdout
+    shutil.copy(tmp_path / "test.csv", tmp_path / "test.csv.bak")
+    found = check_footage(clips, tmp_path)
+    assert (list(found.splits), len(found.problems)) == (["train", "val", "test"], 1)
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("video,start (Sek.),end (秒),label", "c0,1,2,a"),
+        ("video,start (ss.ms),end (seconds from start),label", "c0,1,2,a"),
+        ("video,start,end,start_sec,unit,label", "c0,0:01,0:02,1,ICU,a"),
+        ("video,start,end,query,action", "c0,1,2,a,b"),
+        ("video,start,end,description,labelled by,fold", "c0,1,2,a,b,3"),
+        ("id,video,Start,End,class,length", "1,c0,1,2,a,1"),
+    ],
+)
+def test_a_table_that_leaves_no_doubt_is_read(check, header, row):
+    assert moments(check(header, row)) == [("c0.mp4", 1, 2, "a")]
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "said"),
+    [
+        ("unit", ("min", "min"), "row 2: the unit is min"),
+        ("start_sec", ("0.2", "0.2"), "row 2: start is 5, but in seconds 0.2"),
+        ("Dataset split", ("Training", "test"), "'Dataset split' holds splits"),
+    ],
+)
+def test_a_column_that_contradicts_the_reading_is_an_error(check, column, cells, said):
+    rows = (f"c{number},5,8,a,{cell}" for number, cell in enumerate(cells))
+    assert said in check(f"{EVENTS},{column}", *rows).errors[0]
+
+
+@pytest.mark.parametrize("spelling", ["A", "site/a", "a.mov"])
+def test_one_array_under_two_names_is_refused(tmp_path, spelling):
+    (folder := tmp_path / "features" / "site").mkdir(parents=True)
+    for name in "ab":
+        np.save(folder / f"{name}.npy", np.ones((10, 4), np.float32))
+    rows = "a.mp4,1,2,x,train", "b,1,2,x,val", f"{spelling},1,2,x,test"
+    (table := tmp_path / "a.csv").write_text("\n".join(["video,start,end,sentence,split", *rows]))
+    arguments = ["check", "--annotations", str(table), "--features", str(folder.parent), "--step", "1"]
+    assert "are both site/a in" in CliRunner().invoke(app, arguments).stdout
 
 
 def test_cleaning_counts_what_it_changes(clips, tmp_path):

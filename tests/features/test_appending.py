@@ -59,6 +59,7 @@ def test_runs_add_up_to_one_run_s_bytes_even_side_by_side():
 def test_a_video_that_failed_is_tried_again():
     Path("one/d.mp4").touch()
     extract("one")
+    Path("out/visual/.DS_Store").touch()
     noise_clip(Path("one/d.mp4"), 2, seed=9)
     assert extract("one")["visual"].encoded == 1
     assert momentgraph.open_features("out").stores["visual"].index.failed == {}

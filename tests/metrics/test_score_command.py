@@ -54,6 +54,8 @@ FILES = {
     "a JSON list": json.dumps([answer(1, DOG), answer(2, CAT)], indent=1),
     "CSV by score": "qid,start,end,score\n1,20,30,0.8\n2,30,40,0.5\n1,10,20,0.9\n3,,,\n",
     "CSV by rank": "Query ID;Start (s);End (s);Rank\r\n1;20;30,0;2\r\n1;10;20;1\r\n2;0:30;0:40;1\r\n",
+    "CSV beside the truth": "qid,start,end,pred_start,pred_end,pred_score\n1,0,10,20,30,0.8\n"
+    "1,0,10,10,20,0.9\n2,30,50,30,40,0.5\n3,0,5,NA,NA,NA\n",
     "CSV by text": "video,sentence,start,end\n'-a.mp4,a dog runs,10,20\n"
     "'-a.mp4,a dog runs,20,30\nb,a cat sits,30,40\n",
     "the stage's": json.dumps(
@@ -74,6 +76,12 @@ def test_every_layout_gives_the_scores_worked_by_hand(score, layout):
     assert {name: groups["total"][name] for name in EXPECTED} == pytest.approx(EXPECTED)
 
 
+def test_format_names_the_annotations_reader(score):
+    assert score(FILES["submission"], "--format", "qvhighlights")["test"]["total"]["items"] == 3
+    with pytest.raises(InputError, match="no header row"):
+        score(FILES["submission"], "--format", "table")
+
+
 def test_true_spans_can_stay_as_published_and_a_reversed_one_is_then_a_miss(score):
     assert score(FILES["submission"], "--no-clip")["test"]["total"]["miou"] == 50 / 4
 
@@ -90,6 +98,9 @@ def test_true_spans_can_stay_as_published_and_a_reversed_one_is_then_a_miss(scor
         ("video,sentence,start,end\nb,a dog runs,1,2\n", "row 2: 'a dog runs' in b is not among the queries"),
         ("video,start,end\nb,1,2\n", "row 2: needs a qid, or else a video and a sentence"),
         ("qid,start,end,score\n1,1,2,high\n", "row 2: the score is 'high'"),
+        ("qid,start,end,iou_score\n1,1,2,0.5\n", "'iou_score' may rank the spans"),
+        ("qid,start,end,model\n1,1,2,ours\n1,3,4,theirs\n", "more than one model"),
+        ("id,video,sentence,start,end\n3,c,a hen flies,1,2\n", "row 2: the query 3 is 'a cow eats'"),
         ("qid,start,end\n", "holds no predictions"),
     ],
 )

@@ -8,6 +8,7 @@ import typer
 
 from momentgraph.cli.inference import TrustOption, WeightsOption
 from momentgraph.cli.options import AsJson
+from momentgraph.cli.workspace import FormatOption
 
 
 def score(
@@ -34,13 +35,14 @@ def score(
     videos: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Measure the videos, to clip to their true lengths.")
     ] = None,
+    format: FormatOption = None,
 ) -> None:
     """Score anyone's ranked spans. A query without an answer is a miss."""
     from momentgraph.pipeline.scoring import score_file
     from momentgraph.report.markup import markdown_rows
     from momentgraph.report.tables import scores_table
 
-    scores, notes = score_file(predictions, annotations, videos, clip, by_type)
+    scores, notes = score_file(predictions, annotations, videos, clip, by_type, format)
     for note in notes:
         typer.echo(note, err=True)
     table = scores_table(scores)

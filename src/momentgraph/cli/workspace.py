@@ -142,7 +142,7 @@ def _summary(findings: "Findings") -> str:
     items = "clips" if findings.task == "events" else "queries"
     splits = ", ".join(f"{count:,} {split}" for split, count in findings.splits.items())
     unused = f" Files that no row names: {len(findings.unannotated):,}." if findings.unannotated else ""
-    return (
+    return "".join(f"{note}.\n" for note in findings.notes) + (
         f"Task: {findings.task}. Usable videos: {findings.videos:,} ({findings.seconds / 60:.1f} min). "
         f"{items.capitalize()}: {splits}.{unused}"
     )

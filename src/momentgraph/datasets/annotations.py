@@ -1,7 +1,6 @@
 """Choosing the annotation files, and the reader and split of each."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +11,9 @@ from momentgraph.datasets.base import Annotation, Reader
 from momentgraph.datasets.charades_sta import CharadesSta
 from momentgraph.datasets.durations import is_duration_table, with_durations
 from momentgraph.datasets.exports import refuse_export
+from momentgraph.datasets.file_names import names_a_split, splits_by_name
 from momentgraph.datasets.llp import Llp
-from momentgraph.datasets.merging import SPLIT_SPELLINGS, Reading, merge_rows, split_name
+from momentgraph.datasets.merging import Reading, merge_rows, split_name
 from momentgraph.datasets.ov_avebench import OvAveBench
 from momentgraph.datasets.qvhighlights import QVHighlights
 from momentgraph.datasets.records import Dataset
@@ -37,10 +37,12 @@ READERS: dict[str, type[Reader]] = {
     "table": Table,
 }
 
-# ActivityNet's val_1 and val_2 describe the same videos, so neither can select models for the other:
-# both keep their names, which makes them test splits.
-SPLIT_NAMES = ("train", r"val_[12](?!\d)", "val", "test_trivial", "novel_composition", "novel_word", "test")
-SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_NAMES)})(?![a-z])")
+# Files that hold no annotations, even where their name has a split's in it.
+DOCUMENT = re.compile(
+    r"(?:readme|licen[cs]e|copying|citation|changelog)(?![a-z]).*|.*\.(?:md|rst|pdf|html|bib|py|sh|ipynb|dvc)",
+    re.IGNORECASE,
+)
+BACKUP = re.compile(r".*(?:~|\.(?:bak|old|orig|zip|gz))", re.IGNORECASE)
 RECIPE = "report/recipe.json"  # marks a folder as one that `splits make` wrote
 SPLITS_MAKE_OUTPUTS = {"report", "shine"}
 
@@ -79,21 +81,25 @@ def read_annotations(
         reader.path: why for reader in readers if len(readers) > 1 and (why := reader.reason_to_skip())
     }
     readers = [reader for reader in readers if reader.path not in reasons] or readers
+    documents = [file for file in unread if file.is_file() and DOCUMENT.fullmatch(file.name)]
     reasons |= dict.fromkeys(unread, "it is no file named after a split")
-    splits = _splits_by_name([reader.path for reader in readers], needs_train)
+    reasons |= dict.fromkeys(documents, "it holds no annotations")
+    reasons |= {file: "it is a backup or an archive" for file in unread if BACKUP.fullmatch(file.name)}
+    splits = splits_by_name([reader.path for reader in readers], needs_train)
     rows = [(reader, row) for reader in readers for row in _read(reader, splits.get(reader.path))]
     reading = merge_rows(rows, readers[0].task)
     if not (reading.dataset.items or reading.errors):
         raise InputError(f"no queries or events in {', '.join(map(str, paths))}")
-    skipped = [f"{path} is not read, since {reason}" for path, reason in reasons.items()]
-    skipped += dict.fromkeys(problem for reader in readers for problem in reader.problems)
+    skipped = {path: f"{path} is not read, since {reason}" for path, reason in reasons.items()}
+    left_out = dict.fromkeys(problem for reader in readers for problem in reader.problems)
     notes = tuple(dict.fromkeys(reader.note for reader in readers if reader.note))
     dataset = with_durations(reading.dataset, [*durations, *tables])
     if not needs_times:
         position = {row.origin: number for number, (_, row) in enumerate(rows)}
         in_order = sorted(dataset.queries, key=lambda query: position.get(query.origin, 0))
         dataset = replace(dataset, queries=tuple(in_order))
-    return replace(reading, dataset=replace(dataset, problems=(*skipped, *dataset.problems), notes=notes))
+    dataset = replace(dataset, problems=(*skipped.values(), *left_out, *dataset.problems), notes=notes)
+    return replace(reading, dataset=dataset, harmless=tuple(skipped[file] for file in documents))
 
 
 def find_task(paths: Sequence[Path], format: str | None = None) -> str:
@@ -120,9 +126,9 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _is_read(file: Path) -> bool:
-    return file.is_file() and bool(
-        _split_in_name(file) or any(file.name in kind.file_names for kind in READERS.values())
-    )
+    if not file.is_file() or DOCUMENT.fullmatch(file.name) or BACKUP.fullmatch(file.name):
+        return False
+    return names_a_split(file) or any(file.name in kind.file_names for kind in READERS.values())
 
 
 def _open(
@@ -164,32 +170,3 @@ def _read(reader: Reader, file_split: str | None) -> Iterator[Annotation]:
         own = split_name(row.split) if row.split else None
         is_refined = file_split and (not own or file_split.startswith(f"{own}_"))
         yield replace(row, split=file_split if is_refined else own)
-
-
-def _words(name: str) -> list[str]:
-    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return [SPLIT_SPELLINGS.get(word, word) for word in words]
-
-
-def _split_in_name(file: Path) -> str | None:
-    names = SPLIT_IN_NAME.findall("_".join(_words(file.stem)))
-    return names[-1] if names else None
-
-
-def _splits_by_name(files: Sequence[Path], needs_train: bool) -> dict[Path, str]:
-    """Name each file's split. Several test files stay apart by the words in which their paths differ."""
-    by_split = defaultdict(list)
-    for file in files:
-        if split := _split_in_name(file):
-            by_split[split].append(file)
-    if needs_train and "train" not in by_split:
-        return {}  # a lone test or validation file is a corpus to be split, not one side of a split
-    splits = dict.fromkeys(by_split.pop("train", ()), "train")
-    for split, named in by_split.items():
-        stems_differ = len({file.stem for file in named}) == len(named)
-        words = {
-            file: _words(file.stem if stems_differ else f"{file.parent.name} {file.stem}") for file in named
-        }
-        shared = set.intersection(*map(set, words.values()))
-        splits |= {file: "_".join([split, *(w for w in words[file] if w not in shared)]) for file in named}
-    return splits

@@ -1,6 +1,7 @@
 """Tables that give the videos' durations apart from the annotations: Charades' CSV and DCASE's TSV."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from momentgraph.media.names import video_id
 from momentgraph.utils.errors import InputError
 
 LENGTH = TypeAdapter(dict[str, Seconds])
+ROW_COLUMN = re.compile(r"sentence|label|start|begin|onset|\b(?:from|in)\b", re.IGNORECASE)
 
 
 def is_duration_table(path: Path) -> bool:
@@ -20,7 +22,7 @@ def is_duration_table(path: Path) -> bool:
         return True
     header = read_head(path).partition("\n")[0] if path.suffix.lower() == ".csv" else ""
     columns = {name.strip('"') for name in header.split(",")}
-    return {"id", "length"} <= columns and not {"sentence", "label", "start"} & columns
+    return {"id", "length"} <= columns and not ROW_COLUMN.search(header)
 
 
 def _is_dcase(path: Path) -> bool:

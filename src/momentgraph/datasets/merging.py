@@ -17,7 +17,11 @@ from momentgraph.utils.hashing import digest
 
 TEXT_COLUMN = {"grounding": "sentence", "events": "label"}
 BACKGROUND_LABELS = {"background", "none", "other"}  # rows that mark the absence of an event
-SPLIT_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "dev": "val", "testing": "test"}
+SPLIT_SPELLINGS = (
+    dict.fromkeys(("training", "trainset", "train_set", "training_set"), "train")
+    | dict.fromkeys(("validation", "valid", "dev", "valset", "devset", "val_set", "validation_set"), "val")
+    | dict.fromkeys(("testing", "testset"), "test")
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Reading:
     dataset: Dataset
     errors: list[str]
     origins: dict[str, list[str]]  # the rows that name each video
+    harmless: tuple[str, ...] = ()  # those of the data set's problems that only name a README or the like
 
     def require(self) -> Dataset:
         """Return the data set, or report every error at once."""

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -12,8 +13,8 @@ from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter
 
 from momentgraph.datasets.merging import split_name
 from momentgraph.datasets.records import Query
-from momentgraph.datasets.sheet import TableRow, read_rows
-from momentgraph.datasets.table import COLUMNS, TEXT_ALIASES
+from momentgraph.datasets.sheet import TableRow, find_header, rows_below
+from momentgraph.datasets.table import COLUMNS, MISSING, TEXT_ALIASES
 from momentgraph.datasets.text_files import expecting, numbered_lines, read_head, read_json_text
 from momentgraph.media.names import video_id
 from momentgraph.utils.errors import InputError, bullet_list
@@ -21,14 +22,21 @@ from momentgraph.utils.errors import InputError, bullet_list
 RankedSpans = list[list[float]]  # start, end and score, best first
 SUBMISSION = '{"qid", "pred_relevant_windows": [[start, end, score], ...]} on each line'
 STAGE_OUTPUT = f"{SUBMISSION}, or the predictions.json of the `evaluate` stage"
+PREDICTED = ("pred", "predicted", "prediction")
+PREDICTED_TIMES = {
+    time: {name for word in PREDICTED for own in (time, *COLUMNS[time]) for name in (word + own, own + word)}
+    for time in ("start", "end")
+}
+SCORES = ("score", "scores", "confidence", "confidencescore", "conf", "probability", "prob", "logit")
 TABLE_COLUMNS = {name: COLUMNS[name] for name in ("video", "split")} | {
-    "start": {*COLUMNS["start"], "predstart", "predictedstart"},
-    "end": {*COLUMNS["end"], "predend", "predictedend"},
+    **{time: COLUMNS[time] | names for time, names in PREDICTED_TIMES.items()},
     "qid": {"queryid", "id"},
     "sentence": TEXT_ALIASES["grounding"],
-    "score": {"confidence", "conf", "probability", "prob"},
-    "rank": set(),
+    "score": {word + name for word in ("", *PREDICTED) for name in (*SCORES, "similarity")},
+    "rank": {"ranking", *(f"{word}rank" for word in PREDICTED)},
 }
+RANK_LIKE = re.compile(r"score|conf(?!ig)|prob(?!lem)|logit|simil|rank|^(?:sim|top|topk|k|order)$")
+RUN_COLUMNS = ("model", "method", "run", "seed", "epoch", "checkpoint")
 Windows = list[Annotated[list[FiniteFloat], Field(min_length=2, max_length=3)]]
 
 
@@ -102,7 +110,7 @@ def _scored(spans: RankedSpans, origin: str) -> RankedSpans:
 def _read_table(path: Path) -> Iterator[Prediction]:
     """Read a span from each row. A query's rows are ranked by `rank`, else by `score`, else in order."""
     by_query = defaultdict[tuple[str | None, ...], list[TableRow]](list)
-    for row in read_rows(path, TABLE_COLUMNS, ("start", "end")):
+    for row in _table_rows(path):
         by_query[tuple(_text(row, name) for name in ("qid", "video", "sentence", "split"))].append(row)
     for (qid, video, sentence, split), rows in by_query.items():
         # A benchmark may repeat a sentence, and its spans then come again.
@@ -117,6 +125,25 @@ def _read_table(path: Path) -> Iterator[Prediction]:
             yield Prediction(rows[0].origin, spans, qid, video, sentence, split and split_name(split))
 
 
+def _table_rows(path: Path) -> list[TableRow]:
+    """Read the rows, unless it is open what ranks them or whose they are."""
+    header = find_header(path, {time: TABLE_COLUMNS[time] for time in PREDICTED_TIMES})
+    if any(names.intersection(header.names) for names in PREDICTED_TIMES.values()):
+        # Beside pred_start, a plain start is the truth.
+        header = replace(header, ignored={"start", "end", *COLUMNS["start"], *COLUMNS["end"]})
+        if not all(names.intersection(header.names) for names in PREDICTED_TIMES.values()):
+            raise InputError(f"{path} needs both pred_start and pred_end, or neither")
+    if not any(header.positions(column, TABLE_COLUMNS[column]) for column in ("score", "rank")):
+        for cell, name in zip(header.cells, header.names, strict=True):
+            if RANK_LIKE.search(name):
+                raise InputError(f"{path}: {cell!r} may rank the spans; name it score or rank, or remove it")
+    rows = rows_below(path, header, TABLE_COLUMNS | dict.fromkeys(RUN_COLUMNS, frozenset[str]()))
+    for column in RUN_COLUMNS:
+        if len({row.cells.get(column) for row in rows} - {""}) > 1:
+            raise InputError(f"{path} holds the answers of more than one {column}; give each its own file")
+    return rows
+
+
 def _text(row: TableRow, column: str) -> str | None:
     """Return a cell without the apostrophe that keeps a spreadsheet from running it as a formula."""
     return re.sub(r"\A'(?=[-=+@])", "", row.cells.get(column, "")) or None
@@ -127,7 +154,7 @@ def _ranked_span(row: TableRow) -> tuple[float, list[float]] | None:
     try:
         if row.stray_separator:
             raise ValueError(f"more cells than the header; quote any text that holds {row.stray_separator!r}")
-        if not (row.cells["start"] or row.cells["end"]):
+        if MISSING.fullmatch(row.cells["start"]) and MISSING.fullmatch(row.cells["end"]):
             return None
         score = _number(row, "score") if "score" in row.cells else 0.0
         span = [row.seconds("start"), row.seconds("end"), score]
@@ -148,7 +175,9 @@ def _number(row: TableRow, column: str) -> float:
 def match_predictions(predictions: Sequence[Prediction], queries: Sequence[Query]) -> dict[str, RankedSpans]:
     """Return the answers by `Query.id`. One that fits no query, or that could fit two, is an error."""
     by_id, by_text = defaultdict[str, list[Query]](list), defaultdict[object, list[Query]](list)
+    by_video = defaultdict[str, list[Query]](list)
     for query in queries:
+        by_video[query.video].append(query)
         for name in {query.id, query.id if query.qid is None else str(query.qid)}:
             by_id[name].append(query)
     has_qids = any(query.qid is not None for query in queries)
@@ -161,6 +190,8 @@ def match_predictions(predictions: Sequence[Prediction], queries: Sequence[Query
             unnamed[_text_key(own.video, own.sentence)].append(own)
         elif len(fitting := _narrowed(named, own)) != 1:
             errors.append(f"{own.origin}: {_mismatch(own, named, fitting)}")
+        elif _is_for_another(own, fitting[0], by_video[fitting[0].video]):
+            errors.append(f"{own.origin}: the query {own.qid} is {fitting[0].sentence!r}, not this sentence")
         elif (first := answers.setdefault(fitting[0].id, own)) is not own:
             errors.append(f"{own.origin}: the query {own.qid} is already answered in {first.origin}")
     for query in queries if unnamed else ():
@@ -197,6 +228,16 @@ def _narrowed(named: list[Query], own: Prediction) -> list[Query]:
     ]
     fitting = [query for query in fitting if query.split == own.split] or fitting
     return [query for query in fitting if query.sentence == own.sentence] or fitting
+
+
+def _is_for_another(own: Prediction, query: Query, neighbours: Sequence[Query]) -> bool:
+    """Whether an answer has the words of another query of its video, as when ids were counted anew."""
+    if own.sentence is None or own.sentence == query.sentence:
+        return False
+    words = _text_key("", own.sentence)
+    return words != _text_key("", query.sentence) and any(
+        words == _text_key("", other.sentence) for other in neighbours
+    )
 
 
 def _mismatch(own: Prediction, named: list[Query], fitting: list[Query]) -> str:

@@ -31,9 +31,9 @@ class Video:
 
 
 def group_key(group: str) -> str:
-    """Spell a group in one way, so that `Site 01` and `site_1` are the same."""
+    """Spell a group in one way, so that `Site 01`, `site_1` and `Site1` are the same."""
     spaced = re.sub(r"_|(?<=\w)-(?=\w)", " ", unicodedata.normalize("NFKC", group).casefold())
-    return re.sub(r"(?<![\d.])0+(?=\d)|\.0?$", "", " ".join(spaced.split()))
+    return re.sub(r"(?<![\d.])0+(?=\d)|\.0?$|(?<!\d) | (?!\d)", "", " ".join(spaced.split()))
 
 
 @dataclass(frozen=True)

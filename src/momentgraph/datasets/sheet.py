@@ -73,7 +73,9 @@ ROWS_ABOVE_HEADER = 20
 TIME_COLUMNS = ("start", "end", "duration", "videoduration")
 REMARK = re.compile(r"\A(?P<name>[^(\[]*+)[(\[](?P<remark>.*)[)\]]")
 # The only remarks that a column of times may carry. Any other may name another unit.
-SECONDS_REMARK = re.compile(r"(?:time,? )?(?:in )?(?:s|secs?|seconds?|time)?\.?", re.I)
+SECONDS = r"s+\.(?:msec|ms|s+|f+)|ss?|secs?|second[si]?|secondes|sek|sekunden?|seg|segundos|秒|сек"
+NO_UNIT = r"time|in|approx|approximate|float|decimal|inclusive|exclusive|from|since|of|the|video|clip|start"
+SECONDS_REMARK = re.compile(rf"(?:(?:{SECONDS}|{NO_UNIT})\b[.,; ]*+)*+", re.I)
 CLOCK_REMARK = re.compile(r"(?:in )?(?:h+:)?(?:m+|min):(?:s+|sec)(?:[.,](?:s+|m+s?|f+|0+))?", re.I)
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -109,11 +111,13 @@ class Header:
     grid: Grid
     number: int
     cells: list[str]
+    ignored: Collection[str] = ()  # names that stand for no column
 
     @cached_property
     def names(self) -> list[str]:
         """The cells without letter case, punctuation or remarks, so that `Start time (s)` is `starttime`."""
-        return [re.sub(r"[\W_]", "", REMARK.sub(r"\g<name>", cell)).lower() for cell in self.cells]
+        names = (re.sub(r"[\W_]", "", REMARK.sub(r"\g<name>", cell)).lower() for cell in self.cells)
+        return ["" if name in self.ignored else name for name in names]
 
     def remark(self, position: int) -> str:
         """Return what a column's name says in brackets, or its sign for a count or a share."""
@@ -126,8 +130,11 @@ class Header:
 
 
 def read_rows(path: Path, columns: Columns, required: Collection[str]) -> list[TableRow]:
-    """Read the non-empty rows below the header."""
-    header = find_header(path, {column: columns[column] for column in required})
+    """Find the header, and read the non-empty rows below it."""
+    return rows_below(path, find_header(path, {column: columns[column] for column in required}), columns)
+
+
+def rows_below(path: Path, header: Header, columns: Columns) -> list[TableRow]:
     grid, positions, width = header.grid, _positions(path, header, columns), len(header.cells)
     body = [
         (

@@ -6,20 +6,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from momentgraph.datasets.base import Annotation, Reader
-from momentgraph.datasets.merging import BACKGROUND_LABELS, TEXT_COLUMN, keyword
-from momentgraph.datasets.sheet import TableRow, find_header, read_rows
+from momentgraph.datasets.merging import BACKGROUND_LABELS, TEXT_COLUMN, keyword, split_name
+from momentgraph.datasets.sheet import Header, TableRow, find_header, rows_below
 from momentgraph.utils.errors import InputError
 
 BEHAVIOUR = {word + part for word in ("behavior", "behaviour") for part in ("", "s", "name", "code", "label")}
+DOINGS = {"action", "activity", *BEHAVIOUR}  # beside a query or a caption, these only say what sort it is
 REMARKS = {"description", "text"}  # beside a behaviour, these are notes on the recording
 # Beside any of these, it is open whether a description is the sentence.
 CLASS_LIKE = re.compile(
-    "behavio|etho|act(?:ion|ivit)|event|class|categor|label|species|^(?:code|tags?|type)$"
+    "behavio|verhalten|comporta?e?ment|etho|gesture|act(?:ion|ivit)|event|class|categor|label(?!l?e[dr])"
+    "|species|^(?:code|tags?|type|state)$"
 )
 TEXT_ALIASES = {
     "grounding": {"sentences", "query", "caption", "narration", *REMARKS},
     "events": {"labels", "class", "classname", "category", "event", "eventlabel", "eventlabels", "eventtype"}
-    | {"action", "activity", *BEHAVIOUR},
+    | DOINGS,
 }
 TIME_ENDINGS = ("", "time", "times", "timestamp", "s", "seconds", "sec", "secs", "timesec", "timeseconds")
 COLUMNS = {
@@ -31,14 +33,24 @@ COLUMNS = {
     "end": {"timeend", "tend", "offset", "to", "out", "timeout"}
     | {word + unit for word in ("end", "stop", "finish") for unit in TIME_ENDINGS},
     "split": {"subset", "set", "partition", "splits", "splitname", "datasplit"},
-    "group": {
-        f"group{part}" for part in ("s", "id", "ids", "name", "key", "code", "no", "nr", "number", "ing")
-    },
+    "group": {"grp", "grpid", "groups", "grouping", "videogroup", "clipgroup", "splitgroup"}
+    | {
+        f"group{part}"
+        for part in ("id", "ids", "idx", "index", "uid", "uuid", "name", "key", "code", "label")
+    }
+    | {f"group{part}" for part in ("no", "nr", "num", "number")},
     "duration": set(),
     "videoduration": {"mediaduration", "videolength"},
 }
+# Columns that are read only to see whether they contradict the times.
+TIME_CHECKS = {"unit": {"units", "timeunit", "timeunits"}} | {
+    f"{word}seconds": {f"{word}{unit}" for unit in ("s", "sec", "secs")} for word in ("start", "end")
+}
+OTHER_UNIT = re.compile(r"ms|msecs?|milli\w*|mins?|minutes?|hours?|frames?|samples?", re.IGNORECASE)
+SPLIT_LIKE = re.compile(r"split|^fold\d*$|^train.*test$|^dataset$")
 ABSENT = "absent"  # as both times, it says that the class never occurs in the video
-MISSING = re.compile(r"#?n/?a|<na>|nan|null|none|[-.?\u2013\u2014]*", re.IGNORECASE)
+# Na and Nan are people's names.
+MISSING = re.compile(r"(?!Nan?$)(?i:#?n/?a|<na>|nan|null|none|[-.?\u2013\u2014]*)")
 SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:REF|VALUE|NUM|NULL|DIV/0)!)")
 
 
@@ -47,12 +59,15 @@ class Table(Reader):
 
     @staticmethod
     def recognises(head: str) -> bool:
-        return not head.startswith(("{", "[")) and "##" not in head and bool(re.search("[\t,;|]", head))
+        is_other = head.startswith(("{", "[")) or "##" in head.partition("\n")[0]
+        return not is_other and bool(re.search("[\t,;|]", head))
 
     def find_task(self) -> str:
         """Choose grounding for a sentence column and events for a label. Those names outrank aliases."""
         header = find_header(self.path, {column: COLUMNS[column] for column in ("video", "start", "end")})
         notes = REMARKS if BEHAVIOUR.intersection(header.names) else set()
+        if (TEXT_ALIASES["grounding"] - REMARKS).intersection(header.names):
+            notes = notes | DOINGS
         found = {task: header.positions(TEXT_COLUMN[task], TEXT_ALIASES[task] - notes) for task in self.tasks}
         exact = [task for task in found if TEXT_COLUMN[task] in header.names]
         if not (tasks := exact or [task for task in found if found[task]]):
@@ -74,15 +89,25 @@ class Table(Reader):
         columns = COLUMNS | {column: TEXT_ALIASES[self.task]}
         if self.task == "grounding":
             columns["qid"] = {"queryid"}
-        if not self.needs_times:
+        if self.needs_times:
+            columns |= TIME_CHECKS
+        else:
             del columns["start"], columns["end"], columns["duration"]
-        rows = read_rows(
-            self.path, columns, [at for at in ("video", "start", "end", column) if at in columns]
-        )
-        if not rows:
+        required = {name: columns[name] for name in ("video", "start", "end", column) if name in columns}
+        header = find_header(self.path, required)
+        if not (rows := rows_below(self.path, header, columns)):
             raise InputError(f"{self.path} has no rows below its header")
+        if self.needs_times and "split" not in rows[0].cells and len(self.others) <= 1:
+            self._refuse_unread_splits(header)
         durations = _video_durations(rows)
         return (_annotation(row, column, durations.get(row.cells["video"], 0.0)) for row in rows)
+
+    def _refuse_unread_splits(self, header: Header) -> None:
+        """Refuse a column of splits under an unknown name, in whose place random ones would be drawn."""
+        for cell, name in zip(header.cells, header.names, strict=True):
+            rows = rows_below(self.path, header, {name: ()}) if SPLIT_LIKE.search(name) else []
+            if {"train"} < {split_name(row.cells[name]) for row in rows}:
+                raise InputError(f"{self.path}: column {cell!r} holds splits; name it split, or remove it")
 
 
 def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
@@ -103,6 +128,7 @@ def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
                 faults.append(str(error))
         if is_blank:
             faults.append(f"the {column} is {text or 'empty'}")
+        faults += _contradictions(row)
     if row.stray_separator:
         faults = [f"more cells than the header; quote any text that holds {row.stray_separator!r}"]
     spans = [(times[0], times[1])] if len(times) == 2 else []
@@ -112,6 +138,16 @@ def _annotation(row: TableRow, column: str, duration: float) -> Annotation:
     return Annotation(
         row.cells["video"], "" if is_blank else text, spans, row.origin, split, group, duration, faults, qid
     )
+
+
+def _contradictions(row: TableRow) -> Iterator[str]:
+    """Yield what other cells say against reading the times as seconds."""
+    if OTHER_UNIT.fullmatch(unit := row.cells.get("unit", "")):
+        yield f"the unit is {unit}; convert the times to seconds"
+    for name in ("start", "end"):
+        with suppress(KeyError, ValueError):
+            if abs(row.seconds(name) - row.seconds(other := f"{name}seconds")) >= 1:
+                yield f"{name} is {row.cells[name]}, but in seconds {row.cells[other]}; keep one column"
 
 
 def _optional(row: TableRow, column: str) -> str | None:
@@ -129,7 +165,8 @@ def _video_durations(rows: list[TableRow]) -> dict[str, float]:
         with suppress(ValueError, KeyError):
             stated[row.cells["video"]] += [seconds := row.seconds(column)]
             start, end = row.seconds("start"), row.seconds("end")
-            fits = abs(end - start - seconds) < 1  # lengths are often rounded
+            # Lengths are often rounded, or count both ends. And no video ends before its span starts.
+            fits = abs(end - start - seconds) <= 1 or start >= seconds
             # A span from 0 that fits may be the whole video, and speaks for neither reading.
             fitting, differing = fitting + (fits and start > 0), differing + (not fits)
     varies = any(max(own) - min(own) >= 1 for own in stated.values() if own)

@@ -15,6 +15,7 @@ from momentgraph.media.source import Source
 from momentgraph.utils.errors import InputError, MediaError, bullet_list
 
 LOCK = ".momentgraph.lock"  # makes runs that add to one folder take turns
+FINDER_FILE = ".DS_Store"  # macOS leaves it in a folder that was looked at
 ROUNDING = 0.05  # the relative distance between two precisions' features, at cosine 0.999
 
 
@@ -54,7 +55,7 @@ def _check_extendable(folder: Path, extraction: Extraction) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     store = StreamStore(folder) if has_shards(folder) else None
-    if store is None or set(folder.iterdir()) - store.files():
+    if store is None or set(folder.iterdir()) - store.files() - {folder / FINDER_FILE}:
         raise InputError(f"{folder} holds something other than a feature store; choose another folder")
     stored, identity = store.index, extraction.settings.identity(extraction.role)
     if stored.identity != identity or stored.origin.plugin_code not in ({}, extraction.plugin_code):

@@ -120,12 +120,16 @@ def open_archive(
     if role in LABEL_ROLES and not settings.labels:
         return _open_similarities(settings, role, videos)
     archives = [Archive(path, settings.key, videos) for path in settings.paths]
+    owners: dict[str | None, str] = {}  # the video that each array was read for
     text_width = None if role in LABEL_ROLES else _text_width(settings)
     names = read_text(settings.labels).splitlines() if settings.labels else []
     vocabulary = tuple(name.strip() for name in names if name.strip()) if role in LABEL_ROLES else None
 
     def read(video: str, duration: float) -> Stream:
         parts = _aligned([archive.rows(video) for archive in archives])
+        # Two spellings of one video could lie on both sides of a split.
+        if (owner := owners.setdefault(name := archives[0].name_of(video), video)) != video:
+            raise InputError(f"{owner} and {video} are both {name} in {archives[0].path}; use one spelling")
         if settings.text and not vocabulary:
             parts = _in_text_space(parts, text_width, settings)
         stream = place_rows(np.concatenate(parts, axis=1), duration, settings.step_seconds)

@@ -32,6 +32,7 @@ class Findings:
     splits: dict[str, int] = field(default_factory=dict)  # queries or clips in each
     unannotated: list[str] = field(default_factory=list)
     moments: list[dict[str, object]] = field(default_factory=list)  # as the pipeline will read them
+    notes: list[str] = field(default_factory=list)  # worth saying, but no fault of the data
 
 
 def check_footage(
@@ -62,15 +63,17 @@ def check_footage(
         return Findings(reading.task, [*errors, str(error)])
     usable = [video for video in dataset.videos.values() if not video.problem]
     taken = {video.sound_file or video.file for video in dataset.videos.values()}
+    problems = _with_rows(dataset, reading.origins)
     return Findings(
         reading.task,
         [*errors, *faults],
-        sorted(_with_rows(dataset, reading.origins), key=_row_number),
+        sorted((line for line in problems if line not in reading.harmless), key=_row_number),
         len(usable),
         round(sum(video.duration_seconds for video in usable), 3),
         sizes,
         [file for own in list_media(videos).values() for file in own if file not in taken] if videos else [],
         list(_moments(dataset, by_file=bool(videos))),
+        list(reading.harmless),
     )
 
 

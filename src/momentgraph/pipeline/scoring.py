@@ -29,11 +29,16 @@ NOTES_SHOWN = 10
 
 
 def score_file(
-    predictions: Path, annotations: Sequence[Path], videos: Path | None, clip: bool, by_type: bool | None
+    predictions: Path,
+    annotations: Sequence[Path],
+    videos: Path | None,
+    clip: bool,
+    by_type: bool | None,
+    format: str | None = None,
 ) -> tuple[Metrics, list[str]]:
     """Return the scores, in the shape of metrics.json, and what must be said of them."""
     given = read_predictions(predictions)
-    annotated = read_annotations(annotations, "grounding", needs_train=False).require()
+    annotated = read_annotations(annotations, "grounding", format, needs_train=False).require()
     # Before bad rows are dropped, so that their answers are not taken for unknown ones.
     answers = {
         name: np.reshape(own, (-1, 3)) for name, own in match_predictions(given, annotated.queries).items()
