@@ -153,7 +153,7 @@ def test_a_remuxed_copy_leaks(check, clips, tmp_path, suffix, column):
         (["devSet.csv", "test.csv", "hard-testing.txt"], ["val", "test", "test_hard"]),
         (["val_release.csv", "test1_release.csv", "test2_release.csv"], ["val", "test_1", "test_2"]),
         (["test_ood.csv"], ["test_ood"]),
-        (["val_2024.csv", "test_hard_2024.csv"], ["val", "test_hard"]),
+        (["val_release.csv", "test_with_gt.csv"], ["val", "test"]),
         (["testset.csv"], ["test"]),
         (["test_1_2.csv", "test_2_1.csv"], ["test_1_2", "test_2_1"]),
         (["val.csv", "test-dev.csv", "test-std.csv"], ["val", "test_dev", "test_std"]),
@@ -176,7 +176,10 @@ def test_each_file_of_a_folder_is_a_split_or_is_reported(clips, tmp_path, names,
         ("train_dev.csv test_dev.csv", ["train", "test"]),
         ("train_test_split_train.csv train_test_split_test.csv", ["train", "test"]),
         ("test_trivial.csv test_novel_word.csv", ["test_trivial", "novel_word"]),
-        ("train.csv test_unseen_in_train.csv", "test_unseen_in_train.csv is named after test and train"),
+        (
+            "train.csv test_unseen_in_train.csv",
+            "test_unseen_in_train.csv is named after test_unseen and train",
+        ),
         ("train.csv train_val.csv", "train_val.csv is named after train and val"),
         ("train.csv test.csv test.tsv", "test.tsv could each be the split test"),
         ("train.csv train.tsv test.csv", "train.tsv could each be the split train"),
@@ -244,6 +247,23 @@ def test_one_array_under_two_names_is_refused(tmp_path, spelling):
     (table := tmp_path / "a.csv").write_text("\n".join(["video,start,end,sentence,split", *rows]))
     arguments = ["check", "--annotations", str(table), "--features", str(folder.parent), "--step", "1"]
     assert "are both site/a in" in CliRunner().invoke(app, arguments).stdout
+
+
+def test_a_list_of_classes_is_not_one_class(check):
+    assert "row 2: 'dog,cat' lists several" in check(f"{EVENTS}s", 'c0,1,2,"dog,cat"').errors[0]
+    assert moments(check(f"{EVENTS}s", 'c0,1,2,"race car, racing"'))[0][3] == "race car, racing"
+
+
+@pytest.mark.parametrize(
+    ("layout", "entry"),
+    [
+        ("{%s}", {"duration": 9, "timestamps": [[1, 2]], "sentences": ["a"]}),
+        ('{"database": {%s}}', {"annotations": [{"segment": [1, 2], "label": "a"}]}),
+    ],
+)
+def test_a_video_that_json_lists_twice_loses_no_rows(check, layout, entry):
+    twice = ", ".join([f'"c0": {json.dumps(entry)}'] * 2)
+    assert "a.csv has the key 'c0' twice" in check(layout % twice).errors[0]
 
 
 def test_cleaning_counts_what_it_changes(clips, tmp_path):

@@ -6,7 +6,14 @@ from typing import Self
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, model_validator
 
 from momentgraph.datasets.base import Annotation, Reader
-from momentgraph.datasets.text_files import FiniteSpan, Seconds, Spans, expecting, read_json_text
+from momentgraph.datasets.text_files import (
+    FiniteSpan,
+    Seconds,
+    Spans,
+    expecting,
+    read_json_text,
+    refuse_repeated_keys,
+)
 from momentgraph.media.names import video_id
 from momentgraph.utils.errors import InputError
 
@@ -40,7 +47,8 @@ class ActivityNet(Reader):
 
     def read(self) -> Iterator[Annotation]:
         with expecting('{video: {"duration", "sentences", "timestamps"}}', self.path):
-            entries = TypeAdapter(dict[str, CaptionedVideo]).validate_json(read_json_text(self.path))
+            entries = TypeAdapter(dict[str, CaptionedVideo]).validate_json(text := read_json_text(self.path))
+        refuse_repeated_keys(text, self.path)
         for name, entry in entries.items():
             windows = entry.windows or [(span,) for span in entry.timestamps]
             if len(windows) != len(entry.sentences):

@@ -12,7 +12,7 @@ from momentgraph.utils.errors import InputError
 # ActivityNet's val_1 and val_2 describe the same videos, so neither can select models for the other:
 # both keep their names, which makes them test splits.
 SPLIT_IN_NAME = re.compile(
-    r"(?<![a-z])(train|val_[12](?!\d)|val|novel_(?:composition|word)|test(?:_(?:trivial|iid|ood))?)"
+    r"(?<![a-z])(train|val_[12](?!\d)|val|novel_(?:composition|word)|test(?:_(?:trivial|iid|ood|seen|unseen))?)"
     r"(?![a-z])"
 )
 # These often mean something else, as in test-dev, so they name a split only where no other word does.
@@ -43,22 +43,18 @@ def splits_by_name(files: Sequence[Path], needs_train: bool) -> dict[Path, str]:
         return {}  # a lone test or validation file is a corpus to be split, not one side of a split
     splits: dict[Path, str] = {}
     for split, named in by_split.items():
-        elsewhere = {word for file, own in words.items() if file not in named for word in own}
-        for file, name in _distinct_names(split, named, elsewhere).items():
+        for file, name in _distinct_names(split, named).items():
             splits[file] = "train" if split == "train" else name
     return splits
 
 
-def _distinct_names(split: str, files: Sequence[Path], elsewhere: set[str]) -> dict[Path, str]:
+def _distinct_names(split: str, files: Sequence[Path]) -> dict[Path, str]:
     """Add to a split's name the words that set each of its files apart."""
     stems_differ = len({file.stem for file in files}) == len(files)
     words = {file: _words(file.stem if stems_differ else f"{file.parent.name} {file.stem}") for file in files}
-    extras = _without_shared_ends(words)
-    if split == "test" and elsewhere and len(files) == 1 and "test" in (own := words[files[0]]):
-        extras = {files[0]: [word for word in own[own.index("test") :] if word not in {*elsewhere, "set"}]}
     names = {
         file: "_".join([split, *(word for word in own if SPLIT_SPELLINGS.get(word, word) != split)])
-        for file, own in extras.items()
+        for file, own in _without_shared_ends(words).items()
     }
     files_by_name: dict[str, Path] = {}
     for file, name in names.items():

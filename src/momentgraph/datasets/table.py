@@ -47,6 +47,7 @@ TIME_CHECKS = {"unit": {"units", "timeunit", "timeunits"}} | {
     f"{word}seconds": {f"{word}{unit}" for unit in ("s", "sec", "secs")} for word in ("start", "end")
 }
 OTHER_UNIT = re.compile(r"ms|msecs?|milli\w*|mins?|minutes?|hours?|frames?|samples?", re.IGNORECASE)
+CLASS_LIST = re.compile(r"\w(?:,| ?[;|] ?)\w")  # a comma and a space are part of many AudioSet names
 SPLIT_LIKE = re.compile(r"split|^fold\d*$|^train.*test$|^dataset$")
 ABSENT = "absent"  # as both times, it says that the class never occurs in the video
 # Na and Nan are people's names.
@@ -99,6 +100,10 @@ class Table(Reader):
             raise InputError(f"{self.path} has no rows below its header")
         if self.needs_times and "split" not in rows[0].cells and len(self.others) <= 1:
             self._refuse_unread_splits(header)
+        is_plural = header.names[header.positions(column, columns[column])[0]].endswith("labels")
+        for row in rows if is_plural else ():
+            if CLASS_LIST.search(text := row.cells[column]):
+                raise InputError(f"{row.origin}: {text[:80]!r} lists several classes; give each its row")
         durations = _video_durations(rows)
         return (_annotation(row, column, durations.get(row.cells["video"], 0.0)) for row in rows)
 

@@ -1,6 +1,8 @@
 """Reading annotation files of text within the limits."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -61,6 +63,17 @@ def read_json_text(path: Path) -> str:
     text = read_text(path, has_rows=False)
     limits.ROWS.check(sum(1 for _ in islice(JSON_SPAN.finditer(text), limits.ROWS.most + 1)), path)
     return text
+
+
+def refuse_repeated_keys(text: str, path: Path) -> None:
+    """Refuse valid JSON that repeats a key, since a parser keeps only the last value."""
+
+    def check(pairs: list[tuple[str, object]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(f"{path} has the key {key[:80]!r} twice; merge the two entries")
+
+    json.loads(text, object_pairs_hook=check, parse_int=len, parse_float=len)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[str, str]]:

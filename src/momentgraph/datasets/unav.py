@@ -6,7 +6,13 @@ from pydantic import BaseModel
 
 from momentgraph.datasets.base import Annotation, Reader
 from momentgraph.datasets.merging import keyword
-from momentgraph.datasets.text_files import FiniteSpan, Seconds, expecting, read_json_text
+from momentgraph.datasets.text_files import (
+    FiniteSpan,
+    Seconds,
+    expecting,
+    read_json_text,
+    refuse_repeated_keys,
+)
 
 LAYOUT = '{"database": {video: {"duration", "subset", "annotations": [{"segment", "label"}]}}}'
 
@@ -37,7 +43,8 @@ class UnAV(Reader):
 
     def read(self) -> Iterator[Annotation]:
         with expecting(LAYOUT, self.path):
-            videos = Database.model_validate_json(read_json_text(self.path)).database
+            videos = Database.model_validate_json(text := read_json_text(self.path)).database
+        refuse_repeated_keys(text, self.path)
         # A challenge withholds its test labels, and those videos are not free of events.
         labelled = {entry.subset for entry in videos.values() if entry.annotations}
         for subset in sorted({entry.subset for entry in videos.values()} - labelled, key=str):
