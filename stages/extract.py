@@ -24,7 +24,9 @@ def run(plan: Plan, group: str) -> None:
             complete.append(_import(settings, role, manifest, folder, content))
         elif isinstance(settings, ModelSource) and plan.videos:
             sources = {video.id: _source(plan.videos, video, role) for video in manifest}
-            complete.append(_encode(plan.name, settings, role, sources, folder))
+            was_prepared = _is_as_prepared(plan.videos, manifest)
+            is_complete = _encode(plan.name, settings, role, sources, folder)
+            complete.append(is_complete and was_prepared and _is_as_prepared(plan.videos, manifest))
     if not complete:
         write_text(layout.FEATURES / plan.name / group / "about.txt", "No selected model reads this.\n")
     record_attempt(plan.name, stage, is_complete=all(complete))
@@ -51,6 +53,12 @@ def _encode(dataset: str, settings: ModelSource, role: Role, sources: dict[str, 
     if not outcome.encoded + outcome.reused:
         raise InputError(f"no video of {dataset} could be encoded; see above and {layout.problems(dataset)}")
     return not outcome.unreachable
+
+
+def _is_as_prepared(folder: Path, videos: list[Video]) -> bool:
+    """Whether no file differs from what `prepare` saw, as a placeholder or a half-made copy would."""
+    whole_files = (video for video in videos if not video.sound_file)
+    return all(Source(folder / str(video.file)).content() == video.sha256 for video in whole_files)
 
 
 def _source(folder: Path, video: Video, role: Role) -> Source:

@@ -120,6 +120,16 @@ def test_dvc_tries_a_video_again_once_and_a_broken_one_never(params, tmp_path):
     assert (workspace.repro(target), stored()) == ({"stamp"}, ["a", "b"])
 
 
+def test_a_video_that_was_an_empty_placeholder_for_a_while_is_tried_again(params, tmp_path):
+    run(params, "stamp", "prepare g")
+    with out_of_reach(path := tmp_path / "videos" / "b.mp4"):
+        path.touch()
+        run(params, "extract g visual")
+    assert (second := attempt(params, "extract-visual"))
+    run(params, "extract g visual")
+    assert attempt(params, "extract-visual") == second
+
+
 def test_an_array_out_of_reach_is_imported_again_and_a_damaged_one_is_not(params, tmp_path):
     params["datasets"]["g"]["visual"], params["grounding"]["models"] = "archive", ["constant"]
     run(params, "stamp", "prepare g")
