@@ -76,7 +76,8 @@ def print_results(results, other):
         if name != other
     }
     title = f"R@1 at 0.5 less {other}'s, with 95% intervals from resampling videos and seeds:"
-    print_table(title, COMPOSITIONAL_TESTS, gains)
+    if gains:
+        print_table(title, COMPOSITIONAL_TESTS, gains)
 
 
 def _gain(ours, theirs, split):

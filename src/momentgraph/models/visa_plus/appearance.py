@@ -9,6 +9,7 @@ Shapes: B queries, T segments, N training queries, D the streams' width, E the s
 """
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 from zlib import crc32
 
 import torch
@@ -37,7 +38,7 @@ class JoinedAxes(nn.ModuleList):
     def fit(self, rows: Sequence[Sequence[Tensor]]) -> None:
         """Fit to batches that hold each input's rows."""
         for axes, own in zip(self, zip(*rows, strict=True), strict=True):
-            axes.fit(torch.cat(own).cpu().numpy())
+            cast(Principal, axes).fit(torch.cat(own).cpu().numpy())
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
         parts = [axes(own) for axes, own in zip(self, inputs, strict=True)]
