@@ -18,7 +18,14 @@ from momentgraph.inference.answers import Answer, ScoredSpan, judged, merged
 from momentgraph.inference.checks import VideoError, check_ranking, checked_picture, checked_sentences, tidied
 from momentgraph.inference.grounding import Locator
 from momentgraph.inference.scores import GENERIC_SENTENCES, default_threshold, to_score
-from momentgraph.inference.search import SHORTLIST, WINDOWS_SECONDS, Query, Shots, pool_shots, shortlist
+from momentgraph.inference.search import (
+    SHORTLIST,
+    WINDOWS_SECONDS,
+    SearchVector,
+    Shots,
+    pool_shots,
+    shortlist,
+)
 from momentgraph.media.source import Source
 from momentgraph.utils.devices import one_numpy_thread
 from momentgraph.utils.errors import InputError
@@ -108,7 +115,7 @@ class VideoIndex:
         with self._locator.encoding:
             (vector,) = encoder([encoder.tower.prepare([image] * encoder.tower.reads.count)])
         with self._locator.asking, one_numpy_thread():
-            return judged(str(picture), self._search(Query(vector), None, top), threshold or 0)
+            return judged(str(picture), self._search(SearchVector(vector), None, top), threshold or 0)
 
     def similarity(self, sentence: str, video: str) -> tuple[NDArray, NDArray] | None:
         """A video's (T, 2) times and each row's score for a sentence. None without a text encoder."""
@@ -130,12 +137,12 @@ class VideoIndex:
         """Whether the sentence bank gives the scores. A trained model gives its own for a single video."""
         return bool(self._locator.encode_text) and not (self._is_trained and len(self.videos) == 1)
 
-    def _queries(self, texts: Sequence[str]) -> list[Query]:
+    def _queries(self, texts: Sequence[str]) -> list[SearchVector]:
         assert self._locator.encode_text
-        return [Query(vector, self._locator.bank) for vector in self._locator.encode_text(texts)]
+        return [SearchVector(vector, self._locator.bank) for vector in self._locator.encode_text(texts)]
 
     def _search(
-        self, query: Query, sentence: str | None, top: int, among: set[int] | None = None
+        self, query: SearchVector, sentence: str | None, top: int, among: set[int] | None = None
     ) -> list[ScoredSpan]:
         """The best spans of all videos. A trained model proposes them where there is a sentence."""
         places, spans = (p for p in self._shots.places(query) if among is None or p[0] in among), []

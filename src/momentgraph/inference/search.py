@@ -51,7 +51,7 @@ class Shots:
             self._blocks[-1][name][self._filled[-1] :][:count] = array
         self._filled[-1] += count
 
-    def places(self, query: "Query") -> Iterator[Place]:
+    def places(self, query: "SearchVector") -> Iterator[Place]:
         """Every shot's place, from the best match down."""
         margins = []
         for block, filled in zip(self._blocks, self._filled, strict=True):
@@ -74,7 +74,7 @@ def _descending(values: NDArray, first: int = 4096) -> Iterator[int]:
 
 
 @dataclass(frozen=True)
-class Query:
+class SearchVector:
     """A sentence's vector with the bank that it is measured against, or a picture's without one."""
 
     vector: Vectors

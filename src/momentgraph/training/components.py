@@ -116,7 +116,7 @@ class Rebuilder:
             values["labels"] = file  # otherwise the published list is downloaded
         for weights in self._candidates(kind, recorded, revision):
             with suppress(InputError, OSError, ValueError):
-                if component.checksum in _checksums(settings := kind.model_validate(values | weights)):
+                if str(component.checksum) in _checksums(settings := kind.model_validate(values | weights)):
                     break
         else:
             raise self._missing(f"{component.name}'s weights", component)
