@@ -15,7 +15,7 @@ from momentgraph.models.common.ranking import rank_spans
 from momentgraph.models.common.scaling import DirectionWhitening, Principal, Standardising
 from momentgraph.models.visa_plus.appearance import Appearance
 from momentgraph.models.visa_plus.curves import ABSOLUTE, CENTRED, CURVES, RELATIVE, Curves, similarity_curves
-from momentgraph.models.visa_plus.network import Network, NetworkInputs
+from momentgraph.models.visa_plus.network import NetworkInputs, SpanHeads
 from momentgraph.models.visa_plus.presence import Presence
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
 from momentgraph.models.visa_plus.spans import segment_weights, span_targets
@@ -51,7 +51,7 @@ class VisaPlus(GraphModel):
         self.across_videos = [own * CURVES + curve for own in range(sets) for curve in (ABSOLUTE, CENTRED)]
         self.curve_scaling = Standardising(sets * CURVES)
         self.presence_odds = Presence(len(self.across_videos))
-        self.network = Network(settings, sets * CURVES, content)
+        self.network = SpanHeads(settings, sets * CURVES, content)
         self.average = deepcopy(self.network).requires_grad_(False)  # this one answers
         self.register_buffer("steps", torch.tensor(0))
 

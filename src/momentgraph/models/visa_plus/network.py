@@ -132,7 +132,7 @@ class Member(nn.Module):
         return self.head(curves, content, inputs.relative, inputs.curves.affinity, inputs.mask)
 
 
-class Network(nn.Module):
+class SpanHeads(nn.Module):
     """Several span heads read one correspondence. Each has its own loss, so their mistakes differ."""
 
     def __init__(self, settings: VisaPlusSettings, curves: int, content_widths: Sequence[int]) -> None:
