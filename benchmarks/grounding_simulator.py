@@ -42,7 +42,11 @@ FEATURE_NOISE = 3.0
 LABEL_NOISE = 0.5  # a detector's score is the share of the row that shows the label, plus this deviation
 SHORT = {"width": 64, "heads": 4, "epochs": 2, "batch_size": 32, "learning_rate": 2e-3, "schedule": "cosine"}
 SHORT_VISA = SHORT | {"layers": 1, "clips_per_segment": 1, "mixed_precision": False}
-SETTINGS = {"visa": SHORT_VISA, "visa-assl": SHORT_VISA, "vslnet": SHORT | {"segment_seconds": ROW_SECONDS}}
+SETTINGS = {
+    "visa": SHORT_VISA,
+    "visa-assl": SHORT_VISA,
+    "vslnet": SHORT | {"segment_seconds": ROW_SECONDS, "epochs": 4},
+}
 NO_OBJECTS = {"something", "somewhere", "of", "from", "to", "up", "standing", "sitting"}
 
 

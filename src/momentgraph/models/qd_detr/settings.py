@@ -18,7 +18,7 @@ class QdDetrSettings(AttentionSettings):
     width: PositiveInt = 256
     input_dropout: float = Field(0.5, ge=0, lt=1)
     layers: PositiveInt = 2  # in each of the two encoders and in the decoder
-    anchors: PositiveInt = 10
+    anchors: int = Field(10, ge=1, le=1_000)
     saliency_weight: NonNegativeFloat = 1.0
 
     @model_validator(mode="after")
