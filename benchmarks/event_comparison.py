@@ -15,6 +15,7 @@ MODELS = (
     "hschg-released",
     "hschg-plus",
 )
+MOST_ALONE = 1000  # clips that are searched one at a time
 
 
 def log(record):
@@ -52,7 +53,7 @@ def measure(task, names, changes, seed=0, trained=None):
         else:
             model = trained[name] = train(settings, task, seed, log)
         scores[name] = scores_of(task, model.predict)
-        if name == "centred":
+        if name == "centred" and len(task.examples("test")) <= MOST_ALONE:
             scores["centred, on one video"] = scores_of(task, one_at_a_time(task, name))
         print(name, scores[name], flush=True)
     return scores

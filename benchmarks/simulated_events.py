@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.event_comparison import MODELS, measure, print_scores, scores_of
 from benchmarks.event_simulator import ROLES, WORLDS, Space, annotations, simulated_task, unit
+from momentgraph.metrics.events import score_overlapping, summarise
 from momentgraph.tasks.events.examples import ClipExample
 
 FOLLOWERS = ("centred", "hschg-plus")
@@ -48,13 +49,15 @@ def other_footage(model, task, space):
         return replace(clip, streams={role: unit(clip.streams[role] + shifts[role]) for role in ROLES})
 
     def alone(clips):
-        return [model.predict([shifted(clip)])[0] for clip in clips]
+        predicted = [model.predict([clip])[0] > 0 for clip in clips]
+        return summarise(score_overlapping(predicted, [clip.targets for clip in clips]))["avg"]
 
     return {
         "both found in spliced clips": share_with_both(model, spliced),
         "in overlapping ones": share_with_both(model, overlapping),
         "Avg when shifted": scores_of(task, lambda clips: model.predict([*map(shifted, clips)]))["avg"],
-        "and searched one clip at a time": scores_of(task, alone)["avg"],
+        "Avg of a tenth of the clips, each searched alone": alone(clips[::10]),
+        "the same when shifted": alone([*map(shifted, clips[::10])]),
     }
 
 
