@@ -46,7 +46,7 @@ def score_overlapping(
     for video, pair in enumerate(zip(predicted, true, strict=True)):
         flags = np.stack(pair)
         flags = np.dstack([flags[..., flags.any(axis=(0, 1))], ~flags.any(axis=2)])
-        shown = flags.any(axis=(0, 1)).nonzero()[0]
+        shown = np.flatnonzero(flags.any(axis=(0, 1)))
         # Each class is scored as a video of its own, in which it is present or not.
         tracks += [flags[..., column] for column in shown]
         videos += [video] * len(shown)

@@ -27,7 +27,7 @@ def as_batch(model: EventModel, clips: Sequence[ClipExample]) -> ClipBatch:
 
 
 def is_event(clip: ClipExample) -> NDArray[np.bool_]:
-    return np.asarray(clip.targets).any(axis=1)
+    return np.asarray(clip.targets).sum(axis=1) > 0
 
 
 def timeline(
