@@ -157,7 +157,7 @@ def test_training_without_any_event_is_refused():
 
 @pytest.fixture
 def fitted():
-    examples, vectors = clips([7] * 30), ClassVectors(WIDTH, whitening=0)
+    examples, vectors = clips([7] * 30), ClassVectors(WIDTH)
     rows, labels = (
         torch.tensor(np.stack(part))
         for part in zip(*((c.streams["audio"], c.targets) for c in examples), strict=True)
@@ -199,7 +199,7 @@ def test_a_training_clip_is_left_out_of_its_classs_mean(fitted):
 
 def test_the_spread_comes_from_an_even_sample_of_bounded_size(monkeypatch):
     monkeypatch.setattr("momentgraph.models.hschg_plus.class_vectors.SAMPLE_ROWS", 4)
-    lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH, whitening=0)
+    lengths, vectors = [7, 45, 1, 30, 64], ClassVectors(WIDTH)
     examples = clips(lengths)
     pairs = [(torch.tensor(clip.streams["audio"]), torch.tensor(clip.targets).float()) for clip in examples]
     vectors.calibrate(pairs, lengths, torch.tensor(examples[0].prompts.by_stream["audio"]))

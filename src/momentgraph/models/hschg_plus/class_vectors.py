@@ -46,9 +46,8 @@ class ClassVectors(nn.Module):
     variation: Tensor
     shift: Tensor
 
-    def __init__(self, width: int, whitening: float) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.whitening = whitening
         shapes = {"centre": [width], "text_centre": [width], "spreads": [2], "variation": [2]}
         shapes |= {
             "prompts": [0, width],
@@ -63,7 +62,11 @@ class ClassVectors(nn.Module):
         self.register_load_state_dict_pre_hook(_take_saved_shapes)
 
     def calibrate(
-        self, clips: Iterable[tuple[Tensor, Tensor]], lengths: Sequence[int], prompts: Tensor
+        self,
+        clips: Iterable[tuple[Tensor, Tensor]],
+        lengths: Sequence[int],
+        prompts: Tensor,
+        whitening: float = 0,
     ) -> None:
         """Fit to each clip's (T, D) rows, (T, C) labels and T, and the prompts with background last."""
         sums, counts, sample = torch.zeros_like(prompts), prompts.new_zeros(len(prompts)), []
@@ -83,16 +86,17 @@ class ClassVectors(nn.Module):
         of_clips = energy / counts[-1] - self.centre.square().sum()
         self.variation = torch.stack([of_classes, of_clips * counts[-1] / len(lengths)])
         rows = torch.cat(sample) - self.centre
-        self._fit_whitening(rows)
+        if whitening:
+            self._fit_whitening(rows, whitening)
         vectors = self._centred(self.prompts), self.sums
         spreads = [(self._whitened(rows) @ self._whitened(own).T).square().mean().sqrt() for own in vectors]
         self.spreads = torch.stack(spreads).clamp(min=1e-3)
 
-    def _fit_whitening(self, rows: Tensor) -> None:
+    def _fit_whitening(self, rows: Tensor, strength: float) -> None:
         """Shrink the axes along which rows vary most. They tell places apart more than classes."""
         variances, axes = torch.linalg.eigh((rows.T @ rows).cpu())  # MPS has no eigh
         kept = slice(-WHITENED_AXES, None)
-        excess = self.whitening * (variances[kept] / variances.mean().clamp(min=1e-12)).clamp(min=0)
+        excess = strength * (variances[kept] / variances.mean().clamp(min=1e-12)).clamp(min=0)
         self.axes = axes[:, kept].T.contiguous().to(rows.device)
         self.shrinkage = (1 - ((1 + excess[0]) / (1 + excess)).sqrt()).to(rows.device)
 

@@ -81,9 +81,7 @@ class HschgPlus(EventModel):
 
     def __init__(self, settings: HschgPlusSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.vectors = {
-            role: ClassVectors(widths[role], settings.whitening) for role in ROLES if role in widths
-        }
+        self.vectors = {role: ClassVectors(widths[role]) for role in ROLES if role in widths}
         for role, vectors in self.vectors.items():
             self.add_module(role, vectors)
         self.graph = CurveGraph(settings.width, settings.radius)
@@ -110,6 +108,8 @@ class HschgPlus(EventModel):
             self.chains.calibrate(labels)
         else:
             self.decoder.calibrate(training)
+        # Where one class fills the scene, the features' largest variations are the classes themselves.
+        whitening = self.settings.whitening * self.classes_overlap
         for role, vectors in self.vectors.items():
             clips = (
                 pair
@@ -118,7 +118,7 @@ class HschgPlus(EventModel):
                     batch.unpadded(batch.streams[role]), batch.unpadded(batch.labels), strict=True
                 )
             )
-            vectors.calibrate(clips, list(map(len, labels)), next(iter(training)).prompts[role])
+            vectors.calibrate(clips, list(map(len, labels)), next(iter(training)).prompts[role], whitening)
 
     def conclude(self, validation: ClipLoader) -> None:
         """Where classes overlap, weigh the chains against the peaks, and draw the line between yes and no."""

@@ -20,7 +20,7 @@ class HschgPlusSettings(EventSettings):
     schedule: Literal["constant", "cosine"] = "cosine"
     width: PositiveInt = 16
     radius: PositiveInt = 9  # in segments
-    whitening: NonNegativeFloat = 0.15  # how much the features' largest variations are played down
+    whitening: NonNegativeFloat = 0.15  # of the features, where classes overlap
     recentre: bool = True  # on the footage that is searched
     # The least chance, at each segment, that another class follows where classes exclude each other.
     class_change: float = Field(0.02, ge=0, lt=1)
