@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from momentgraph.models.visa.model import Visa
 from momentgraph.pipeline.plan import find_model
 from momentgraph.stages import evaluate
 from momentgraph.utils.errors import InputError
-from support.examples import WIDTHS, batch_of, calibrated, clips, queries
+from support.examples import WIDTHS, calibrated, clips, queries
 from tests.training.simulated_workspace import SMALL, simulated_plan, train_stage
 
 # From the documentation of torch.use_deterministic_algorithms; older releases also refuse cumsum.
@@ -44,9 +45,11 @@ class Watch(TorchDispatchMode):
 def watched_step(name, device, **changes):
     settings = find_model(name, {name: SMALL[name] | changes})
     examples = (clips if settings.task == "events" else queries)([3, 4])
-    model = calibrated(settings, examples).to(device).train()
+    model = calibrated(settings, examples).train()
+    loader = replace(model.loader(examples), device=torch.device(device))
+    model.to(device)
     with Watch() as watch:
-        sum(model.losses(batch_of(model, examples)).values()).backward()
+        sum(model.losses(loader.collate(examples)).values()).backward()
         model.after_step()
     assert "aten.addmm.default" in watch.every
     return watch

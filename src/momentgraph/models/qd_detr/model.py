@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from momentgraph.models.common.functional import masked_log_softmax, masked_mean
 from momentgraph.models.grounding import GroundingModel
-from momentgraph.models.qd_detr.network import Network
+from momentgraph.models.qd_detr.network import QdDetrNetwork
 from momentgraph.models.qd_detr.settings import QdDetrSettings
 from momentgraph.tasks.grounding.batches import Nodes, QueryBatch
 from momentgraph.utils.devices import to_device
@@ -29,7 +29,7 @@ class QdDetr(GroundingModel):
 
     def __init__(self, settings: QdDetrSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
-        self.network = Network(settings, widths["visual"] + 2, widths["words"])
+        self.network = QdDetrNetwork(settings, widths["visual"] + 2, widths["words"])
 
     def embed(self, batch: QueryBatch) -> tuple[Nodes, Nodes]:
         """Embed features and words of length 1. Each segment also has its start and end."""

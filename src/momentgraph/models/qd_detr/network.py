@@ -120,13 +120,13 @@ def moved(spans: Tensor, steps: Tensor) -> Tensor:
     return ((spans.clamp(min=LEAST_SHARE) / (1 - spans).clamp(min=LEAST_SHARE)).log() + steps).sigmoid()
 
 
-class Encoded(NamedTuple):
+class EncoderMemory(NamedTuple):
     video: Nodes  # (B, T, d)
     code: Tensor  # (B, T, d), of the segments' positions
     saliency: Tensor  # (B, T)
 
 
-class Network(nn.Module):
+class QdDetrNetwork(nn.Module):
     def __init__(self, settings: QdDetrSettings, video_width: int, word_width: int) -> None:
         super().__init__()
         width, heads, dropout = settings.width, settings.heads, settings.dropout
@@ -146,7 +146,7 @@ class Network(nn.Module):
                 if parameter.ndim > 1:
                     nn.init.xavier_uniform_(parameter)
 
-    def encode(self, video: Nodes, words: Nodes) -> Encoded:
+    def encode(self, video: Nodes, words: Nodes) -> EncoderMemory:
         """Encode embedded segments and words. A saliency token joins the segments, and then rates each."""
         mask, width = video.mask, len(self.token)
         code = sine_code(mask.cumsum(dim=1) / mask.sum(dim=1, keepdim=True), width)
@@ -161,9 +161,9 @@ class Network(nn.Module):
             video = layer(video, codes)
         token, segments = video.states[:, :1], video.states[:, 1:]
         saliency = (self.segment_saliency(segments) * self.token_saliency(token)).sum(dim=-1) / width**0.5
-        return Encoded(Nodes(segments, mask), code, saliency.float())
+        return EncoderMemory(Nodes(segments, mask), code, saliency.float())
 
-    def decode(self, encoded: Encoded) -> tuple[Tensor, Tensor]:
+    def decode(self, encoded: EncoderMemory) -> tuple[Tensor, Tensor]:
         """Each layer's (L, B, A, 2) spans, and their log-probabilities of being a moment or none."""
         anchors = self.anchors.sigmoid().expand(len(encoded.code), -1, -1)
         states, began = self.decoder(anchors, encoded.video, encoded.code)

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from momentgraph.models.common.scaling import Centring
 from momentgraph.models.grounding import SPANS_KEPT, GroundingModel, drawn_spans
-from momentgraph.models.vslnet.network import Network
+from momentgraph.models.vslnet.network import VslNetNetwork
 from momentgraph.models.vslnet.settings import VslNetSettings
 from momentgraph.tasks.grounding.batches import Nodes, QueryBatch, QueryLoader
 from momentgraph.utils.intervals import iou
@@ -25,7 +25,7 @@ class VslNet(GroundingModel):
     def __init__(self, settings: VslNetSettings, widths: Mapping[str, int]) -> None:
         super().__init__(settings, widths)
         self.clip_scaling = Centring(widths["visual"])  # or the positions would drown features of length 1
-        self.network = Network(settings, widths["visual"], widths["words"])
+        self.network = VslNetNetwork(settings, widths["visual"], widths["words"])
 
     def calibrate(self, training: QueryLoader) -> None:
         self.clip_scaling.fit(training.stream_rows("visual"))

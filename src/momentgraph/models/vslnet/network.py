@@ -106,7 +106,7 @@ class ContextQueryAttention(nn.Module):
         return self.merge(torch.cat([own, from_words, own * from_words, own * from_video], dim=-1))
 
 
-class Network(nn.Module):
+class VslNetNetwork(nn.Module):
     def __init__(self, settings: VslNetSettings, video_width: int, word_width: int) -> None:
         super().__init__()
         width, self.dropout = settings.width, nn.Dropout(settings.dropout)
