@@ -119,7 +119,7 @@ def test_both_layouts_read_back_with_every_span_and_group(tmp_path):
         path = tmp_path / Path(name).name
         path.write_text(text, encoding="ascii")
         back = read_queries([path])
-        assert (back.videos, [replace(q, id="q", split=None) for q in back.queries]) == (
+        assert (back.videos, [replace(q, id="q", split=None, qid=None) for q in back.queries]) == (
             dataset.videos,
             [query],
         )
