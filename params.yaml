@@ -1,7 +1,7 @@
 # What runs. An empty list turns a task off. docs/pipeline.md lists every setting.
 events:
   datasets: [demo-events]
-  models: [background, training-free, fine-tuned, hschg, hschg-plus]
+  models: [background, training-free, centred, fine-tuned, hschg, hschg-plus]
 grounding:
   datasets: [demo-grounding]
   models: [constant, similarity, visa, visa-plus]

@@ -10,7 +10,10 @@ from momentgraph.pipeline.params import validate
 from momentgraph.utils.errors import InputError
 
 DATASET = "footage"
-MODELS = {"events": ("background", "training-free", "hschg-plus"), "grounding": ("similarity", "visa-plus")}
+MODELS = {
+    "events": ("background", "training-free", "centred", "hschg-plus"),
+    "grounding": ("similarity", "visa-plus"),
+}
 MODELS_WITHOUT_TEXT = ("visa-plus",)
 UNSTATED = "unstated data"
 
