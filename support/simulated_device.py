@@ -16,6 +16,16 @@ aten = torch.ops.aten
 ACROSS_DEVICES = (aten.copy_, aten.index, aten.index_put, aten.index_put_, aten._index_put_impl_)
 
 
+def lstm_cell(input_gates, hidden_gates, cell, input_bias, hidden_bias):
+    gates = input_gates + hidden_gates + input_bias + hidden_bias
+    entering, kept, candidate, leaving = gates.chunk(4, dim=1)
+    cell = kept.sigmoid() * cell + entering.sigmoid() * candidate.tanh()
+    return leaving.sigmoid() * cell.tanh(), cell, gates
+
+
+CUDA_ONLY = {aten._thnn_fused_lstm_cell.default: lstm_cell}
+
+
 class Remote(torch.Tensor):
     __torch_function__ = torch._C._disabled_torch_function_impl
 
@@ -56,7 +66,7 @@ class Simulation(TorchDispatchMode):
         self.operations += is_remote
         self.outer_products += is_remote and operation is aten.bmm.default and arguments[0].shape[2] == 1
         local_arguments, local_options = tree_map_only(Remote, lambda own: own.local, (arguments, options))
-        result = operation(*local_arguments, **local_options)
+        result = CUDA_ONLY.get(operation, operation)(*local_arguments, **local_options)
         if not is_remote:
             return result
         given = {id(own.local): own for own in tensors if isinstance(own, Remote)}
@@ -86,6 +96,8 @@ def simulated(kind):
         answers |= {"memory_allocated": 0, "is_current_stream_capturing": False, "_lazy_init": None}
         for name, answer in answers.items():
             setattr(torch.cuda, name, lambda *_, answer=answer, **__: answer)
+        torch.backends.cudnn.enabled = False
+        torch.backends.cudnn.is_acceptable = lambda _: False
         torch.Tensor.pin_memory = torch.Tensor.clone
     else:
         torch.autocast = lambda *_, **__: nullcontext()  # it knows no meta device

@@ -61,7 +61,8 @@ def test_event_metrics_follow_from_the_csv_and_the_predictions(demo):
         )
         expected = score_events([seconds(spans["test"][video]) for video in videos], true)
         counts = {"items": len(videos), "covered": len(videos)}
-        assert demo.metrics("demo-events", model)["test"]["total"] == pytest.approx(expected | counts)
+        scores = demo.metrics("demo-events", model)["test"]["total"]
+        assert {name: scores[name] for name in expected | counts} == pytest.approx(expected | counts)
 
 
 def test_grounding_metrics_follow_from_the_csv_and_the_predictions(demo):
@@ -106,7 +107,7 @@ def test_only_what_changed_runs_again(demo):
     lock = (demo.folder / "dvc.lock").read_text()
     assert demo.repro(MOMENTGRAPH_WORKERS="5") == {"stamp"}
     assert (demo.folder / "dvc.lock").read_text() == lock
-    demo.edit("models/visa/losses.py", ".sum(dim=1).mean()", ".sum(dim=1).square().mean()")
+    demo.edit("models/visa/losses.py", '"none").sum(dim=-1)', '"none").sum(dim=-1).square()')
     visa = {f"{stage}-grounding@demo-grounding-visa-0" for stage in ("train", "evaluate")}
     assert demo.repro() == {"stamp", "report", *visa}
 

@@ -66,7 +66,7 @@ def test_no_detector_runs_for_models_that_read_no_labels(load):
         ({"datasets__demo_grounding__visual": "i3d"}, "similarity compares visual features with text"),
         (
             {"datasets__demo_events__preset": "charades"},
-            "'charades' is not among the presets .activitynet-cg",
+            "'charades' is not among the presets .activitynet-captions",
         ),
         ({"datasets__demo_events__streams": {"words": "clip"}}, "'words' is no name for a further stream"),
         ({"datasets__demo_events__streams": {"../a": "clip"}}, "'../a' is no name for a further stream"),
@@ -92,7 +92,7 @@ def test_a_preset_gives_the_papers_settings_until_they_are_changed(load):
     selected = {"grounding": {"datasets": ["activitynet-cg"], "models": ["visa"]}}
     plan = load(**selected)["activitynet-cg"]
     visa = plan.model("visa")
-    assert [kind.name for kind in plan.roles.values()] == ["imported", "i3d", "faster-rcnn"]
+    assert [kind.name for kind in plan.roles.values()] == ["i3d", "i3d", "faster-rcnn"]
     assert (plan.parser.name, plan.word_vectors.name, plan.split.source) == ("srl-bert", "glove", "published")
     assert (visa.width, visa.learning_rate, visa.batch_size) == (384, 1e-4, 32)
     assert visa.segment_seconds == plan.roles["actions"].step_seconds == 32 / 30

@@ -17,7 +17,7 @@ from momentgraph.pipeline.plan import find_model
 from momentgraph.utils.devices import pick_device
 from support.examples import WIDTHS, batch_of, clips, queries, raw_rows
 from support.simulated_device import simulated
-from tests.gpu.test_encoders import TOWERS
+from tests.gpu.test_encoders import TOWERS, tiny
 
 
 def in_a_process(function, *arguments):
@@ -77,9 +77,6 @@ def run_towers(towers):
 
 
 def test_no_tower_mixes_devices(request):
-    roles = [*TOWERS, *((name, "text") for name in ("xclip", "clip", "clap"))]
-    weights = {
-        name: request.getfixturevalue("random_i3d" if name == "i3d" else f"tiny_{name}") for name, _ in roles
-    }
-    cosines = in_a_process(run_towers, [(name, role, str(weights[name])) for name, role in roles])
+    roles = [*TOWERS, *((name, "text") for name in ("xclip", "clip", "clap", "siglip2"))]
+    cosines = in_a_process(run_towers, [(name, role, tiny(request, name)) for name, role in roles])
     assert cosines == pytest.approx([1] * len(roles), abs=5e-3)

@@ -261,7 +261,7 @@ def test_the_wheel_makes_a_workspace_without_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-c", script, "init", "work"], cwd=tmp_path, check=True)
     for name in ("dvc.yaml", "params.yaml"):
         assert (tmp_path / "work" / name).read_text() == (CHECKOUT / name).read_text()
-    for name in ("web/assets/page.js", "stages/prepare.py"):
+    for name in ("web/assets/report.js", "stages/prepare.py"):
         assert (tmp_path / "site/momentgraph" / name).is_file()
 
 
