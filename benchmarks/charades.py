@@ -27,7 +27,13 @@ from momentgraph.utils.files import cache_folder, read_json
 FOLDER = DATA / "charades_clip"
 TEXT_SIDE = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 MODELS = [*(kind.name for kind in BUILT_IN if kind.task == "grounding"), "similarity-8s"]
-SETTINGS = {"similarity-8s": {"base": "similarity", "moment_seconds": 8}}
+SETTINGS = {
+    "similarity-8s": {"base": "similarity", "moment_seconds": 8},
+    # Fewer epochs than their defaults of 30 and 200, which would add hours on a CPU.
+    "visa": {"epochs": 13},
+    "visa-assl": {"epochs": 13},
+    "qd-detr": {"epochs": 45},
+}
 
 
 def parameters(dataset, models, seeds, entries):

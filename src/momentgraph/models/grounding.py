@@ -68,7 +68,13 @@ class GroundingModel(Model[QueryExample, QueryBatch]):
         size = min(PREDICTION_BATCH, self.no_grad_batch)
         window = float(self.window_seconds)
         return QueryLoader(
-            examples, own.inputs, self.anchor.device, size, segmentation=cut, window_seconds=window
+            examples,
+            own.inputs,
+            self.anchor.device,
+            size,
+            length_of=lambda query: min(query.footage.duration_seconds, window),
+            segmentation=cut,
+            window_seconds=window,
         )
 
     def training_loader(self, examples: Sequence[QueryExample]) -> QueryLoader:

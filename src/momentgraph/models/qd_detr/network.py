@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.functional import attend
 from momentgraph.models.qd_detr.settings import QdDetrSettings
 from momentgraph.tasks.grounding.batches import Nodes
@@ -31,15 +32,20 @@ def mlp(*widths: int) -> nn.Sequential:
 
 
 def projection(input_width: int, width: int, dropout: float) -> nn.Sequential:
-    first, second = (
-        (nn.LayerNorm(n), nn.Dropout(dropout), nn.Linear(n, width)) for n in (input_width, width)
-    )
+    first, second = ((nn.LayerNorm(n), Dropout(dropout), nn.Linear(n, width)) for n in (input_width, width))
     return nn.Sequential(*first, nn.ReLU(), *second)
 
 
+class PReLU(nn.PReLU):
+    """The same function as a blend, whose gradient a CPU computes several times as fast."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.relu().lerp(x, self.weight.to(x.dtype))
+
+
 def feed_forward(width: int, dropout: float) -> nn.Sequential:
-    hidden = nn.Linear(width, 4 * width), nn.PReLU(), nn.Dropout(dropout)
-    return nn.Sequential(*hidden, nn.Linear(4 * width, width), nn.Dropout(dropout))
+    hidden = nn.Linear(width, 4 * width), PReLU(), Dropout(dropout)
+    return nn.Sequential(*hidden, nn.Linear(4 * width, width), Dropout(dropout))
 
 
 class EncoderLayer(nn.Module):
@@ -48,7 +54,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__()
         self.attention = nn.MultiheadAttention(width, heads, dropout, batch_first=True)
-        self.dropout, self.feed = nn.Dropout(dropout), feed_forward(width, dropout)
+        self.dropout, self.feed = Dropout(dropout), feed_forward(width, dropout)
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, video: Nodes, code: Tensor, words: Nodes | None = None) -> Nodes:
@@ -65,7 +71,7 @@ class DecoderLayer(nn.Module):
 
     def __init__(self, width: int, heads: int, dropout: float, is_first: bool) -> None:
         super().__init__()
-        self.heads, self.dropout, self.feed = heads, nn.Dropout(dropout), feed_forward(width, dropout)
+        self.heads, self.dropout, self.feed = heads, Dropout(dropout), feed_forward(width, dropout)
         shared = "query", "key", "value", "query_code", "key_code", "out"
         self.own, self.cross = (
             nn.ModuleDict({name: nn.Linear(width, width) for name in shared}) for _ in range(2)

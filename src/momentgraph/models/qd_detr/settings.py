@@ -1,4 +1,4 @@
-"""QD-DETR's settings. The defaults are its makers'."""
+"""QD-DETR's settings. The defaults are its makers', but for the precision."""
 
 from typing import Self
 
@@ -15,6 +15,7 @@ class QdDetrSettings(AttentionSettings):
     learning_rate: PositiveFloat = 1e-4
     gradient_clip: PositiveFloat = 0.1
     weight_decay: NonNegativeFloat = 1e-4
+    mixed_precision: bool = True
     width: PositiveInt = 256
     input_dropout: float = Field(0.5, ge=0, lt=1)
     layers: PositiveInt = 2  # in each of the two encoders and in the decoder

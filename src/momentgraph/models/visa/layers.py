@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.functional import masked_softmax
 from momentgraph.tasks.grounding.batches import Nodes
 
@@ -68,7 +69,7 @@ class RelationalConvolution(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.action_action, self.action_object, self.object_object = (Relation(width) for _ in range(3))
-        self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(width)
+        self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(width)
 
     def forward(self, actions: Nodes, objects: Nodes) -> tuple[Nodes, Nodes]:
         from_objects, from_actions = self.action_object.between(actions, objects)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.functional import attend, masked_log_softmax, masked_mean, masked_softmax
 from momentgraph.models.visa.layers import bilinear_scores
 from momentgraph.models.visa.losses import regression_errors
@@ -41,7 +42,7 @@ class VotingLikelihood(nn.Module):
         self.convolutions = nn.ModuleList(
             nn.Conv1d(width, width, 3, padding=n, dilation=n) for n in DILATIONS
         )
-        self.norms, self.dropout = nn.ModuleList(nn.LayerNorm(width) for _ in DILATIONS), nn.Dropout(dropout)
+        self.norms, self.dropout = nn.ModuleList(nn.LayerNorm(width) for _ in DILATIONS), Dropout(dropout)
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3))
 
     def losses(self, graphs: Graphs, alignment: Tensor, true: Tensor, beta: float) -> dict[str, Tensor]:
@@ -101,7 +102,7 @@ class PooledLikelihood(nn.Module):
         self.joint = nn.Linear(2 * width, width)
         self.read, self.norm = nn.MultiheadAttention(width, heads, batch_first=True), nn.LayerNorm(width)
         self.to_query, self.to_key = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.regress = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
 
     def losses(self, graphs: Graphs, alignment: Tensor, true: Tensor, beta: float) -> dict[str, Tensor]:

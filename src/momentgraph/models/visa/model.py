@@ -5,12 +5,12 @@ Shapes: B queries, T segments, K clips in a segment, Nm video nodes, Nh language
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.graphs import GraphModel, join
 from momentgraph.models.common.scaling import Centring
 from momentgraph.models.grounding import drawn_spans, single_spans
@@ -25,7 +25,6 @@ from momentgraph.models.visa.likelihood import Graphs, PooledLikelihood, VotingL
 from momentgraph.models.visa.losses import alignment_divergence
 from momentgraph.models.visa.settings import VisaSettings
 from momentgraph.tasks.grounding.batches import Labels, Nodes, QueryBatch, QueryLoader
-from momentgraph.tasks.grounding.examples import QueryExample
 
 TIME_FREQUENCIES = 6
 
@@ -52,7 +51,7 @@ class Visa(GraphModel):
         super().__init__(settings, widths)
         width = settings.width
         self.clip_scaling = Centring(widths["visual"])
-        self.clip_embedding = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(widths["visual"], width))
+        self.clip_embedding = nn.Sequential(Dropout(settings.dropout), nn.Linear(widths["visual"], width))
         self.time_embedding = nn.Linear(2 * TIME_FREQUENCIES, width)
         self.video_encoder, self.language_encoder = (
             GraphEncoder(widths["words"], width, settings.layers, settings.dropout) for _ in range(2)
@@ -69,9 +68,6 @@ class Visa(GraphModel):
         else:
             self.correspondence, uses_spread = Correspondence(width), settings.span_from == "spread"
             self.likelihood = PooledLikelihood(width, settings.heads, settings.dropout, uses_spread)
-
-    def loader(self, examples: Sequence[QueryExample]) -> QueryLoader:
-        return replace(super().loader(examples), length_of=lambda query: query.footage.duration_seconds)
 
     def calibrate(self, training: QueryLoader) -> None:
         super().calibrate(training)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from momentgraph.models.common.contrast import BAR_DEVIATIONS
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.functional import masked_log_softmax, masked_softmax
 from momentgraph.models.visa_plus.curves import CURVES, Curves
 from momentgraph.models.visa_plus.matching import MATCH_CURVES, GraphMatching
@@ -43,7 +44,7 @@ class ContextBlock(nn.Module):
 
     def __init__(self, width: int, dilation: int, dropout: float) -> None:
         super().__init__()
-        self.dilation, self.mix, self.dropout = dilation, nn.Linear(5 * width, width), nn.Dropout(dropout)
+        self.dilation, self.mix, self.dropout = dilation, nn.Linear(5 * width, width), Dropout(dropout)
 
     def forward(self, states: Tensor, affinity: Tensor, mask: Tensor) -> Tensor:
         active = functional.gelu(states)
@@ -118,7 +119,7 @@ class Member(nn.Module):
         super().__init__()
         # What is shown and what is said hint at how long a moment lasts and where it cannot be.
         self.shown, self.said = (
-            nn.Sequential(nn.Dropout(CONTENT_DROPOUT), nn.Linear(width, settings.width, bias=False))
+            nn.Sequential(Dropout(CONTENT_DROPOUT), nn.Linear(width, settings.width, bias=False))
             for width in content_widths
         )
         for parameter in (*self.shown.parameters(), *self.said.parameters()):

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.functional import attend, masked_log_softmax, masked_softmax
 from momentgraph.models.vslnet.settings import VslNetSettings
 from momentgraph.tasks.grounding.batches import Nodes
@@ -27,7 +28,7 @@ class Spelling(nn.Module):
 
     def __init__(self, dropout: float) -> None:
         super().__init__()
-        self.embed = nn.Sequential(nn.Embedding(256, CHARACTER_WIDTH, padding_idx=0), nn.Dropout(dropout))
+        self.embed = nn.Sequential(nn.Embedding(256, CHARACTER_WIDTH, padding_idx=0), Dropout(dropout))
         self.filters = nn.ModuleList(
             nn.Conv1d(CHARACTER_WIDTH, count, length) for length, count in CHARACTER_FILTERS.items()
         )
@@ -56,7 +57,7 @@ class SeparableConvolution(nn.Module):
 
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.norm, self.dropout = nn.LayerNorm(width, NORM_EPSILON), nn.Dropout(dropout)
+        self.norm, self.dropout = nn.LayerNorm(width, NORM_EPSILON), Dropout(dropout)
         self.depthwise = nn.Conv1d(width, width, KERNEL, padding="same", groups=width, bias=False)
         self.pointwise = nn.Linear(width, width)
 
@@ -70,7 +71,7 @@ class FeatureEncoder(nn.Module):
 
     def __init__(self, width: int, heads: int, positions: int, dropout: float) -> None:
         super().__init__()
-        self.heads, self.dropout = heads, nn.Dropout(dropout)
+        self.heads, self.dropout = heads, Dropout(dropout)
         self.positions = nn.Embedding(positions, width)
         self.convolutions = nn.ModuleList(SeparableConvolution(width, dropout) for _ in range(CONVOLUTIONS))
         self.attention_norm, self.out_norm = (nn.LayerNorm(width, NORM_EPSILON) for _ in range(2))
@@ -94,7 +95,7 @@ class ContextQueryAttention(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
         self.of_video, self.of_words, self.of_product = (nn.Linear(width, 1, bias=False) for _ in range(3))
-        self.dropout, self.merge = nn.Dropout(dropout), nn.Linear(4 * width, width)
+        self.dropout, self.merge = Dropout(dropout), nn.Linear(4 * width, width)
 
     def forward(self, video: Nodes, words: Nodes) -> Tensor:
         seen, said = self.dropout(video.states), self.dropout(words.states)
@@ -109,7 +110,7 @@ class ContextQueryAttention(nn.Module):
 class VslNetNetwork(nn.Module):
     def __init__(self, settings: VslNetSettings, video_width: int, word_width: int) -> None:
         super().__init__()
-        width, self.dropout = settings.width, nn.Dropout(settings.dropout)
+        width, self.dropout = settings.width, Dropout(settings.dropout)
         self.spelling = Spelling(settings.dropout)
         self.embed_words = nn.Linear(word_width + sum(CHARACTER_FILTERS.values()), width)
         self.embed_video = nn.Linear(video_width, width)
