@@ -29,9 +29,10 @@ TEXT_SIDE = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 MODELS = [*(kind.name for kind in BUILT_IN if kind.task == "grounding"), "similarity-8s"]
 SETTINGS = {
     "similarity-8s": {"base": "similarity", "moment_seconds": 8},
-    # Fewer epochs than their defaults of 30 and 200, which would add hours on a CPU.
+    # Fewer epochs than their defaults of 30, 100 and 200, which would add hours on a CPU.
     "visa": {"epochs": 13},
     "visa-assl": {"epochs": 13},
+    "vslnet": {"epochs": 50},
     "qd-detr": {"epochs": 45},
 }
 

@@ -10,7 +10,7 @@ from momentgraph import score_grounding
 from momentgraph.features.stream import Stream
 from momentgraph.language.records import Frame, Parse
 from momentgraph.models.base import build_model
-from momentgraph.models.visa_plus.appearance import FOLDS, PENALTIES, cross_validated_ridge
+from momentgraph.models.visa_plus.appearance import FOLDS, PENALTIES, changes, cross_validated_ridge
 from momentgraph.models.visa_plus.curves import CURVES, RELATIVE
 from momentgraph.models.visa_plus.settings import VisaPlusSettings
 from momentgraph.pipeline.plan import find_extractor
@@ -68,24 +68,53 @@ def test_training_queries_get_no_credit_for_their_own_videos_noise():
 def test_the_ridge_is_least_squares_with_the_best_penalty_on_other_folds():
     random, folds = np.random.default_rng(0), np.arange(40) % FOLDS
     inputs = random.normal(size=(40, 12))
-    targets = inputs @ random.normal(0, 0.3, (12, 3)) + random.normal(size=(40, 3))
+    weak, strong = (inputs @ random.normal(0, s, (12, 3)) + random.normal(size=(40, 3)) for s in (0.3, 3))
 
-    def ridge(rows, penalty):
+    def ridge(targets, rows, penalty):
         padded = (
             np.vstack([inputs[rows], penalty**0.5 * np.eye(12)]),
             np.vstack([targets[rows], np.zeros((12, 3))]),
         )
         return np.linalg.lstsq(*padded)[0]
 
-    def error(penalty):
-        return sum(
-            ((inputs @ ridge(folds != f, penalty) - targets)[folds == f] ** 2).sum() for f in range(FOLDS)
-        )
+    def best_penalty(targets):
+        def error(penalty):
+            errors = (inputs @ ridge(targets, folds != fold, penalty) - targets for fold in range(FOLDS))
+            return sum((own[folds == fold] ** 2).sum() for fold, own in enumerate(errors))
 
-    best = min(PENALTIES, key=error)
-    weights, held_out = cross_validated_ridge(*map(torch.from_numpy, (inputs, targets, folds)))
-    np.testing.assert_allclose(weights, ridge(folds >= 0, best), atol=1e-6)
-    np.testing.assert_allclose(held_out, [ridge(folds != fold, best) for fold in range(FOLDS)], atol=1e-6)
+        return min(PENALTIES, key=error)
+
+    def both(rows):
+        return np.hstack([ridge(targets, rows, best_penalty(targets)) for targets in (weak, strong)])
+
+    assert best_penalty(weak) > best_penalty(strong)
+    weights, held_out = cross_validated_ridge(
+        torch.from_numpy(inputs), [torch.from_numpy(weak), torch.from_numpy(strong)], torch.from_numpy(folds)
+    )
+    np.testing.assert_allclose(weights, both(folds >= 0), atol=1e-6)
+    np.testing.assert_allclose(held_out, [both(folds != fold) for fold in range(FOLDS)], atol=1e-6)
+
+
+def test_the_change_is_a_ramps_slope_whatever_the_padding_holds():
+    mask = torch.arange(20)[None] < 15
+    change = (changes(mask) @ torch.where(mask, torch.arange(20.0), 99)[..., None])[0, :, 0]
+    # Weights of 5, 4, 3, 2 and 1 at distances 0 to 4 have their centre at 20 / 15, on each side.
+    np.testing.assert_allclose(change[4:11], 8 / 3, rtol=1e-5)
+    np.testing.assert_allclose(change[[0, 14, 15]], [4 / 3, 4 / 3, 0], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("place", "least", "most"), [(True, 0.9, 1), (False, 0, 0)])
+@torch.no_grad()
+def test_it_learns_where_each_words_moments_lie_unless_told_not_to(place, least, most):
+    def placed(query):
+        start = 4 * (WORDS.index(query.parse.words[0]) % 3)
+        return replace(query, spans=((start, start + 4),))
+
+    training, test = (list(map(placed, three_sounds(120, seed, loudness=0))) for seed in (0, 1))
+    batch = batch_of(model := without_text(training, place=place), test)
+    curve = model.inputs(batch).curves.values[..., -1]
+    is_marked = (curve > curve.mean(dim=1, keepdim=True)) & (curve == curve.amax(dim=1, keepdim=True))
+    assert least <= (is_marked & (batch.inside > 0)).any(dim=1).float().mean() <= most
 
 
 @torch.no_grad()

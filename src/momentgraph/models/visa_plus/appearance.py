@@ -1,7 +1,8 @@
-"""`visa-plus`'s learnt path: what a sentence looks like in any features, fitted in closed form.
+"""`visa-plus`'s learnt path: what a sentence's moment is like in any features, fitted in closed form.
 
-Ridge regression maps a sentence's words to how its moment differs from the rest of its video. The product
-of that with each segment is linear discriminant analysis, and serves as a text encoder's similarity does.
+Ridge regression maps a sentence's words to how its moment differs from the rest of its video: in what it
+shows, in how that changes, and in where it lies. The product of each with the segments is linear discriminant
+analysis, and the first serves as a text encoder's similarity does.
 A training query is answered by a map that was fitted on other videos. So the span head sees curves no better
 than those of new queries, and trusts them only as far as they deserve.
 
@@ -16,24 +17,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from momentgraph.models.common.functional import masked_mean
+from momentgraph.models.common.functional import masked_mean, offsets
 from momentgraph.models.common.scaling import LEAST_VARIANCE, Principal
-from momentgraph.models.visa_plus.curves import Curves, in_video_scores, similarity_curves
+from momentgraph.models.visa_plus.curves import CURVES, Curves, in_video_scores, similarity_curves
 from momentgraph.tasks.grounding.batches import QueryBatch, QueryLoader
 from momentgraph.utils.devices import to_device
 
-AXES = 256  # of each stream
+LEARNT_CURVES = CURVES + 2  # then the change and the place
+STREAM_AXES, TEXT_AXES = 256, 128  # of each stream, and of each part of a sentence
 FOLDS = 10
 PENALTIES = (0.1, 1.0, 10.0, 100.0)  # the one that predicts the held-out folds best is taken
 SHRINKAGE = 4.0  # mean variances that are added to each direction's before whitening
+CHANGE_SEGMENTS = 5  # over which a neighbour's weight in the change falls to zero
+PLACE_WAVES = 8
 
 
 class JoinedAxes(nn.ModuleList):
     """Joins the principal axes of several inputs, with equal weights and a total variance of 1."""
 
-    def __init__(self, widths: Sequence[int]) -> None:
-        super().__init__(Principal(width, AXES) for width in widths)
-        self.width = sum(min(width, AXES) for width in widths)
+    def __init__(self, widths: Sequence[int], most: int) -> None:
+        super().__init__(Principal(width, most) for width in widths)
+        self.width = sum(min(width, most) for width in widths)
 
     def fit(self, rows: Sequence[Sequence[Tensor]]) -> None:
         """Fit to batches that hold each input's rows."""
@@ -47,32 +51,40 @@ class JoinedAxes(nn.ModuleList):
 
 class Appearance(nn.Module):
     whitening: Tensor  # (D, D)
-    weights: Tensor  # (E + 1, D); the last row is what all moments share
-    held_out: Tensor  # (F, E + 1, D), each fitted without one fold
+    weights: Tensor  # (E + 1, 2 D + PLACE_WAVES); the last row is what all moments share
+    held_out: Tensor  # F such maps, each fitted without one fold
 
-    def __init__(self, streams: Sequence[str], widths: Mapping[str, int], has_text: bool) -> None:
+    def __init__(
+        self, streams: Sequence[str], widths: Mapping[str, int], has_text: bool, place: bool
+    ) -> None:
         super().__init__()
-        self.streams, self.text_inputs = streams, ("words", "sentence") if has_text else ("words",)
-        self.stream_axes = JoinedAxes([widths[name] for name in streams])
-        self.text_axes = JoinedAxes([widths[name] for name in self.text_inputs])
+        self.streams, self.has_text, self.reads_place = streams, has_text, place
+        self.stream_axes = JoinedAxes([widths[name] for name in streams], STREAM_AXES)
+        self.text_axes = JoinedAxes([widths["sentence"]] * has_text + [widths["words"]] * 3, TEXT_AXES)
+        self.sizes = [self.stream_axes.width, self.stream_axes.width, PLACE_WAVES]
         self.register_buffer("whitening", torch.eye(self.stream_axes.width))
-        self.register_buffer("weights", torch.zeros(self.text_axes.width + 1, self.stream_axes.width))
+        self.register_buffer("weights", torch.zeros(self.text_axes.width + 1, sum(self.sizes)))
         self.register_buffer("held_out", self.weights.expand(FOLDS, -1, -1), persistent=False)
 
     def fit(self, training: QueryLoader, sample: Sequence[QueryBatch]) -> None:
         self.stream_axes.fit([[own.streams[name][own.mask] for name in self.streams] for own in sample])
-        self.text_axes.fit([self._texts(batch) for batch in training.reading(*self.text_inputs)])
+        self.text_axes.fit([self._texts(batch) for batch in training.reading("words", "sentence")])
         scatter, rows = torch.zeros_like(self.whitening), []
-        for batch in training:
+        for batch in training.reading("words", "sentence", *self.streams):
             (frames, sentences), mask = self.reduce(batch), batch.mask
             varying = frames - masked_mean(frames, mask)[:, None]
             scatter += varying[mask].T @ varying[mask]
-            contrasts = masked_mean(varying * in_video_scores(batch.inside, mask)[..., None], mask)
-            rows.append((functional.pad(sentences, (0, 1), value=1), contrasts, _folds(batch)))
-        inputs, contrasts, folds = (torch.cat(own).cpu().double() for own in zip(*rows, strict=True))
+            moment = (in_video_scores(batch.inside, mask) / mask.sum(dim=1, keepdim=True))[:, None]
+            contrasts = moment @ varying, moment @ changes(mask) @ varying, moment @ self._places(mask)
+            with_bias = functional.pad(sentences, (0, 1), value=1)
+            rows.append((with_bias, *(own[:, 0] for own in contrasts), _folds(batch)))
+        inputs, shown, changed, placed, folds = (
+            torch.cat(own).cpu().double() for own in zip(*rows, strict=True)
+        )
         variances, axes = torch.linalg.eigh(scatter.cpu().double())
         whitening = axes * (variances / variances.mean().clamp(min=LEAST_VARIANCE) + SHRINKAGE).rsqrt()
-        weights, held_out = cross_validated_ridge(inputs, contrasts @ whitening, folds)
+        targets = shown @ whitening, changed @ whitening, placed
+        weights, held_out = cross_validated_ridge(inputs, targets, folds)
         self.whitening.copy_(whitening)
         self.weights.copy_(weights)
         self.held_out = held_out.to(self.weights)
@@ -83,16 +95,36 @@ class Appearance(nn.Module):
 
     def forward(self, batch: QueryBatch, frames: Tensor, sentences: Tensor, is_trained_on: bool) -> Curves:
         """The curves of a batch, from what `reduce` gave."""
-        weights = self.held_out[_folds(batch)] if is_trained_on else self.weights[None]
-        usual = weights[:, -1]
-        looks = (sentences[:, None] @ weights[:, :-1])[:, 0] + usual
+        maps, mask = (self.held_out if is_trained_on else self.weights[None]), batch.mask
+        folds, queries = _folds(batch) * is_trained_on, torch.arange(len(mask), device=mask.device)
+        usual = maps[:, -1][folds]
+        looks, changed, placed = ((sentences @ maps[:, :-1])[folds, queries] + usual).split(self.sizes, dim=1)
         scale = looks.norm(dim=1, keepdim=True).clamp(min=LEAST_VARIANCE)
-        frames = functional.normalize(frames @ self.whitening, dim=-1) * batch.mask[..., None]
-        return similarity_curves(frames, looks / scale, batch.mask, torch.zeros_like(usual[0]), usual / scale)
+        frames = functional.normalize(frames @ self.whitening, dim=-1) * mask[..., None]
+        usual_looks, origin = usual[:, : self.sizes[0]] / scale, torch.zeros_like(looks[0])
+        values, affinity = similarity_curves(frames, looks / scale, mask, origin, usual_looks)
+        others = changes(mask) @ (frames @ changed[..., None]), self._places(mask) @ placed[..., None]
+        return Curves(torch.cat([values, *others], dim=-1), affinity)
 
     def _texts(self, batch: QueryBatch) -> list[Tensor]:
-        words = functional.normalize(batch.words.states, dim=-1).sum(dim=1)
-        return [words, batch.sentence][: len(self.text_inputs)]
+        """Predicates and arguments also come apart, so that what each brings holds in a new pair."""
+        levels = batch.predicates.flat(), batch.arguments.flat(), batch.words
+        sums = [functional.normalize(level.states, dim=-1).sum(dim=1) for level in levels]
+        return [batch.sentence] * self.has_text + sums
+
+    def _places(self, mask: Tensor) -> Tensor:
+        """(B, T, PLACE_WAVES): cosines of each segment's place in its video."""
+        steps, waves = (torch.arange(size, device=mask.device) for size in (mask.shape[1], PLACE_WAVES))
+        shares = (steps + 0.5) / mask.sum(dim=1, keepdim=True)
+        return (torch.pi * shares[..., None] * (waves + 1)).cos() * (mask[..., None] & self.reads_place)
+
+
+def changes(mask: Tensor) -> Tensor:
+    """(B, T, T): times a curve, this gives its mean just after each segment less its mean just before."""
+    ahead = offsets(mask)
+    near = (1 - ahead.abs() / CHANGE_SEGMENTS).clamp(min=0) * mask[:, None]
+    after, before = (functional.normalize(near * side, p=1, dim=2) for side in (ahead >= 0, ahead <= 0))
+    return (after - before) * mask[..., None]
 
 
 def _folds(batch: QueryBatch) -> Tensor:
@@ -100,20 +132,24 @@ def _folds(batch: QueryBatch) -> Tensor:
     return to_device(torch.tensor(folds), batch.mask.device)
 
 
-def cross_validated_ridge(inputs: Tensor, targets: Tensor, folds: Tensor) -> tuple[Tensor, Tensor]:
-    """The (E, D) weights from (N, E) inputs to (N, D) targets, and the (F, E, D) ones without each fold."""
-    parts = [(inputs[folds == fold], targets[folds == fold]) for fold in range(FOLDS)]
+def cross_validated_ridge(inputs: Tensor, targets: Sequence[Tensor], folds: Tensor) -> tuple[Tensor, Tensor]:
+    """The (E, D) weights from (N, E) inputs to some (N, ...) targets, and (F, E, D) ones without each fold.
+
+    Each of the targets has its own penalty, and their columns come side by side.
+    """
+    sizes, joined = [own.shape[1] for own in targets], torch.cat(list(targets), dim=1)
+    parts = [(inputs[folds == fold], joined[folds == fold]) for fold in range(FOLDS)]
     grams, products = torch.stack([x.T @ x for x, _ in parts]), torch.stack([x.T @ y for x, y in parts])
+    gram, product = grams.sum(dim=0), products.sum(dim=0)
     if len(folds.unique()) == 1:  # a single video leaves nothing else to learn from
         grams, products = 0 * grams, 0 * products
-    gram, product, identity = inputs.T @ inputs, inputs.T @ targets, torch.eye(inputs.shape[1])
-
-    def held_out(penalty: float) -> Tensor:
-        return torch.linalg.solve(gram - grams + penalty * identity, product - products)
-
-    def error(penalty: float) -> float:
-        pairs = zip(parts, held_out(penalty), strict=True)
-        return sum(float((x @ weights - y).square().sum()) for (x, y), weights in pairs)
-
-    best = min(PENALTIES, key=error)
-    return torch.linalg.solve(gram + best * identity, product), held_out(best)
+    # In the inputs' eigenvectors, a penalty only divides. The last problem leaves no fold out.
+    variances, axes = torch.linalg.eigh(torch.cat([gram - grams, gram[None]]))
+    along, penalties = axes.mT @ torch.cat([product - products, product[None]]), inputs.new_tensor(PENALTIES)
+    errors = joined.new_zeros(len(PENALTIES), sum(sizes))
+    for fold, (x, y) in enumerate(parts):
+        predicted = (x @ axes[fold] / (variances[fold] + penalties[:, None, None])) @ along[fold]
+        errors += (predicted - y).square().sum(dim=1)
+    best = [penalties[own.sum(dim=1).argmin()].expand(own.shape[1]) for own in errors.split(sizes, dim=1)]
+    weights = axes @ (along / (variances[..., None] + torch.cat(best)))
+    return weights[-1], weights[:-1]

@@ -13,7 +13,7 @@ from momentgraph.models.common.functional import update_average
 from momentgraph.models.common.graphs import GraphModel
 from momentgraph.models.common.ranking import rank_spans
 from momentgraph.models.common.scaling import DirectionWhitening, Principal, Standardising
-from momentgraph.models.visa_plus.appearance import Appearance
+from momentgraph.models.visa_plus.appearance import LEARNT_CURVES, Appearance
 from momentgraph.models.visa_plus.curves import ABSOLUTE, CENTRED, CURVES, RELATIVE, Curves, similarity_curves
 from momentgraph.models.visa_plus.network import NetworkInputs, SpanHeads
 from momentgraph.models.visa_plus.presence import Presence
@@ -35,7 +35,9 @@ class VisaPlus(GraphModel):
         super().__init__(settings, widths)
         self.word_scaling = DirectionWhitening(widths["words"])
         self.has_text = settings.similarity and widths["sentence"] > 0
-        self.appearance = Appearance(settings.streams, widths, self.has_text) if settings.streams else None
+        self.appearance = (
+            Appearance(settings.streams, widths, self.has_text, settings.place) if settings.streams else None
+        )
         if self.has_text:
             self.frame_axes, self.sentence_axes = (
                 Principal(widths["visual"], CONTENT_AXES) for _ in range(2)
@@ -49,9 +51,10 @@ class VisaPlus(GraphModel):
             ]
         sets = self.has_text + bool(self.appearance)  # of curves: the pretrained ones, then the learnt ones
         self.across_videos = [own * CURVES + curve for own in range(sets) for curve in (ABSOLUTE, CENTRED)]
-        self.curve_scaling = Standardising(sets * CURVES)
+        curves = self.has_text * CURVES + bool(self.appearance) * LEARNT_CURVES
+        self.curve_scaling = Standardising(curves)
         self.presence_odds = Presence(len(self.across_videos))
-        self.network = SpanHeads(settings, sets * CURVES, content)
+        self.network = SpanHeads(settings, curves, content)
         self.average = deepcopy(self.network).requires_grad_(False)  # this one answers
         self.register_buffer("steps", torch.tensor(0))
 

@@ -25,6 +25,7 @@ INSIDE_WEIGHT = 0.3
 BOUND = 6.0  # of each learnt term, in logits
 # Content is the one input by which a training video can be told, so it is kept faint and noisy.
 CONTENT_WEIGHT, CONTENT_DROPOUT = 0.15, 0.5
+CURVE_DROPOUT = 0.2  # of whole curves, by whose mix a training query could be told too
 
 
 class NetworkInputs(NamedTuple):
@@ -124,13 +125,15 @@ class Member(nn.Module):
         )
         for parameter in (*self.shown.parameters(), *self.said.parameters()):
             nn.init.zeros_(parameter)
+        self.dropout = Dropout(CURVE_DROPOUT)
         self.head = SpanHead(curves + MATCH_CURVES, settings.width, settings.dropout)
         # Beside pretrained curves, the learnt ones start without a say.
         nn.init.zeros_(self.head.read.weight.unflatten(1, (3, -1))[..., CURVES:curves])
 
     def forward(self, inputs: NetworkInputs, curves: Tensor) -> Tensor:
         content = CONTENT_WEIGHT * (self.shown(inputs.shown) + self.said(inputs.said))
-        return self.head(curves, content, inputs.relative, inputs.curves.affinity, inputs.mask)
+        kept = self.dropout(torch.ones_like(curves[:, :1]))
+        return self.head(curves * kept, content, inputs.relative, inputs.curves.affinity, inputs.mask)
 
 
 class SpanHeads(nn.Module):

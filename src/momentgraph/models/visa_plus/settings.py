@@ -18,10 +18,11 @@ class VisaPlusSettings(GroundingSettings):
 
     similarity: bool = True  # read the visual stream's similarity to the sentence, if it has a text side
     streams: tuple[str, ...] = ("visual",)  # in which it learns what sentences look like
+    place: bool = True  # also learn where in a video each sentence's moment tends to lie
     epochs: PositiveInt = 12
     batch_size: PositiveInt = 16
     learning_rate: PositiveFloat = 2e-3
-    weight_decay: NonNegativeFloat = 0.05
+    weight_decay: NonNegativeFloat = 1.0
     width: PositiveInt = 32
     members: PositiveInt = 3  # span heads, whose distributions are averaged
     dropout: float = Field(0.1, ge=0, lt=1)

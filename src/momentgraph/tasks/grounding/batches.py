@@ -18,13 +18,15 @@ from torch import Tensor
 from torch.nn import functional
 
 from momentgraph.extractors.settings import LABEL_ROLES
-from momentgraph.features.stream import Stream
+from momentgraph.features.stream import Stream, TextTable
 from momentgraph.language.records import Parse
 from momentgraph.tasks.base import Footage, LazyRows
-from momentgraph.tasks.grounding.examples import Lexicon, QueryExample
+from momentgraph.tasks.grounding.examples import QueryExample
 from momentgraph.tasks.grounding.windows import Window, cut_windows, in_random_window
 from momentgraph.tasks.loading import Batch, Loader, length_mask, padded
 from momentgraph.utils.intervals import time_grid
+
+Phrase = Sequence[str]
 
 TEXT_INPUTS = ("sentence", "words")
 OTHER_VIDEOS = 3  # in which a query is looked for in vain
@@ -137,7 +139,8 @@ class QueryLoader(Loader[QueryExample, QueryBatch]):
         )
         times = padded([video.times for video in videos])
         durations = torch.tensor([own.duration_seconds for own in footage], dtype=torch.float64)
-        words, predicates, arguments = _word_nodes(examples) if "words" in self.inputs else [nothing] * 3
+        parses, reads_words = tuple(query.parse for query in examples), "words" in self.inputs
+        words, predicates, arguments = _word_nodes(parses, lexicon.words) if reads_words else [nothing] * 3
         spans = [np.array(query.spans, np.float64).reshape(-1, 2) for query in examples]
         sentences = [query.sentence for query in examples if query.sentence is not None]
         return QueryBatch(
@@ -157,10 +160,10 @@ class QueryLoader(Loader[QueryExample, QueryBatch]):
             words=words,
             predicates=predicates,
             arguments=arguments,
-            parses=tuple(query.parse for query in examples),
+            parses=parses,
             video_ids=tuple(map(footage.index, footage)),
             video_names=tuple(own.id for own in footage),
-            spans=_sequences(spans) if self.with_truth else nothing,
+            spans=Nodes(padded(spans), length_mask(list(map(len, spans)))) if self.with_truth else nothing,
         ).to(self.device)
 
     def stream_rows(self, name: str) -> Iterator[NDArray[np.float32]]:
@@ -230,31 +233,32 @@ def _best_labels(stream: Stream, times: NDArray[np.float64], count: int) -> NDAr
 
 
 def _labels(labels: Sequence[NDArray[np.intp]], vectors: NDArray[np.float32]) -> Labels:
-    classes = np.unique(np.concatenate(labels).clip(min=0))
-    rows, mask = padded([classes.searchsorted(own) for own in labels]), padded([own >= 0 for own in labels])
-    return Labels(torch.from_numpy(vectors[classes]), torch.from_numpy(classes), rows, mask)
+    numbers = padded([own + 1 for own in labels]).numpy()  # zero on padding, and where there is no label
+    classes = np.flatnonzero(np.bincount(np.concatenate(labels).clip(min=0).ravel()))
+    rows = classes.searchsorted(numbers - 1)
+    return Labels(*map(torch.from_numpy, (vectors[classes], classes, rows, numbers > 0)))
 
 
-def _sequences(arrays: Sequence[NDArray]) -> Nodes:
-    return Nodes(padded(arrays), length_mask([len(array) for array in arrays]))
-
-
-def _word_nodes(examples: Sequence[QueryExample]) -> tuple[Nodes, Nodes, Nodes]:
+def _word_nodes(parses: Sequence[Parse], table: TextTable) -> tuple[Nodes, Nodes, Nodes]:
     """The vectors of the words, of the predicates and of their arguments."""
-    words = _sequences([query.lexicon.words[query.parse.words] for query in examples])
-    predicates, arguments, filled = zip(*(_frame_vectors(q.parse, q.lexicon) for q in examples), strict=True)
-    states, mask = _sequences(predicates)
-    return words, Nodes(states[:, :, None], mask[:, :, None]), Nodes(padded(arguments), padded(filled))
+    words, _ = _phrase_sums([[[(word,) for word in parse.words]] for parse in parses], table)
+    # The mean word stands in for a missing verb.
+    predicates, sizes = _phrase_sums([[[f.predicate or p.words] for f in p.frames] for p in parses], table)
+    is_mean = padded([np.array([[not frame.predicate] for frame in parse.frames]) for parse in parses])
+    means = predicates.states / torch.where(is_mean, sizes, 1).clamp(min=1)[..., None]
+    arguments, _ = _phrase_sums([[frame.arguments for frame in parse.frames] for parse in parses], table)
+    return words.flat(), Nodes(means, predicates.mask), arguments
 
 
-def _frame_vectors(parse: Parse, lexicon: Lexicon) -> tuple[NDArray, NDArray, NDArray[np.bool_]]:
-    """(G, E) predicates, (G, S, E) arguments and their mask. The mean word stands in for a missing verb."""
-    mean_word = lexicon.phrase(parse.words) / max(len(parse.words), 1)
-    predicates = np.stack([lexicon.phrase(f.predicate) if f.predicate else mean_word for f in parse.frames])
-    counts = np.array([len(frame.arguments) for frame in parse.frames])
-    filled = np.arange(max(counts.max(), 1)) < counts[:, None]
-    arguments = np.zeros((*filled.shape, len(mean_word)), np.float32)
-    for group, frame in enumerate(parse.frames):
-        for slot, argument in enumerate(frame.arguments):
-            arguments[group, slot] = lexicon.phrase(argument)
-    return predicates.astype(np.float32), arguments, filled
+def _phrase_sums(queries: Sequence[Sequence[Sequence[Phrase]]], table: TextTable) -> tuple[Nodes, Tensor]:
+    """The (B, G, S, E) sums of the words of each query's groups of phrases, and the (B, G, S) counts."""
+    shape = len(queries), max(map(len, queries)), max(1, *(len(group) for own in queries for group in own))
+    sizes, mask, rows = np.zeros(shape, np.int64), np.zeros(shape, bool), []
+    for number, groups in enumerate(queries):
+        for group, phrases in enumerate(groups):
+            sizes[number, group, : len(phrases)] = list(map(len, phrases))
+            mask[number, group, : len(phrases)] = True
+            rows += [table.rows[word] for phrase in phrases for word in phrase]
+    starts, vectors = torch.from_numpy(sizes.cumsum() - sizes.ravel()), torch.from_numpy(table.vectors)
+    sums = functional.embedding_bag(torch.tensor(rows, dtype=torch.int64), vectors, starts, mode="sum")
+    return Nodes(sums.unflatten(0, shape), torch.from_numpy(mask)), torch.from_numpy(sizes)
