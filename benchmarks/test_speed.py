@@ -50,11 +50,18 @@ def test_a_rerun_keeps_the_prose_and_the_other_features_of_the_same_machine(page
     Table(page, "On A.", FEATURES).replace("first", [row(4)])
     assert rows_of(page) == [("first", "4.00"), ("second", "2.00")]
     assert page.read_text().startswith(f"Before.\n\n{BEGIN}\n\nOn A.\n")
-    assert page.read_text().endswith(f"|\n\n- `second`: A note.\n\n{END}\n\nAfter.\n")
+    assert page.read_text().endswith(f"|\n\n- `second`: A note.\n\n</details>\n\n{END}\n\nAfter.\n")
 
     Table(page, "On B.", FEATURES).replace("first", [row(5)])
     assert rows_of(page) == [("first", "5.00")]
     assert "note" not in page.read_text()
+
+
+def test_the_page_opens_with_each_leading_features_largest_row_and_gives_no_row_twice(page):
+    features = ("splits", "visa", "hschg")
+    Table(page, "On A.", features).replace("visa", [row(9), row(1200), Row("", "stage", Timing(5000, 1))])
+    Table(page, "On A.", features).replace("splits", [row(2)])
+    assert rows_of(page) == [("visa", "1,200"), ("splits", "2.00"), ("visa", "9.00"), ("visa", "5,000")]
 
 
 def test_a_page_that_lost_its_end_marker_is_left_alone(page):

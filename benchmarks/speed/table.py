@@ -14,6 +14,8 @@ HEADER = (
     "| Feature | Input | Through | Peer | Ours, s | Peer, s | Speed-up | Ours, GB | Peer, GB "
     "| Share of the limit, in GFLOP/s | Waiting | Agreement |\n" + "|---" * 4 + "|--:" * 8 + "|"
 )
+# The page opens with the largest input of each of these, through Python.
+LEADING = ("imagebind", "siglip2", "xclip", "i3d", "detr", "clap", "hschg", "visa", "locate", "parsing")
 OWNER = re.compile(r"[|-] `([\w-]+)`")
 
 
@@ -48,6 +50,10 @@ class Row:
 
 def _figure(value, digits=3):
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
+
+
+def _our_seconds(row):
+    return float(row.split(" | ")[4].replace(",", ""))
 
 
 def _memory(timing):
@@ -86,12 +92,19 @@ class Table:
             for own in rows_and_notes
         ]
         before, _, after = self._parts()
-        write_text(self.page, f"{before}{BEGIN}\n\n{self.text(self.lines)}\n{END}{after}")
+        write_text(self.page, f"{before}{BEGIN}\n\n{self._folded()}\n{END}{after}")
 
-    def text(self, features):
-        lines = [line for feature in features for line in self.lines[feature]]
+    def text(self, features, without=()):
+        lines = [line for feature in features for line in self.lines[feature] if line not in without]
         rows, notes = ("".join(f"{line}\n" for line in lines if line[0] == mark) for mark in "|-")
-        return f"{self.caption}\n\n{HEADER}\n{rows}\n{notes}"
+        return f"{HEADER}\n{rows}\n{notes}"
+
+    def _folded(self):
+        in_python = ([row for row in self.lines.get(name, ()) if " | Python | " in row] for name in LEADING)
+        leading = [max(rows, key=_our_seconds) for rows in in_python if rows]
+        fold = "<details><summary>Small inputs, commands, stages and the other features</summary>"
+        rest = f"{fold}\n\n{self.text(self.lines, leading)}\n</details>"
+        return "\n".join([self.caption, "", HEADER, *leading, "", rest, ""])
 
     def _parts(self):
         """What stands before, between and after the markers. A page without them gets them at its end."""

@@ -133,7 +133,10 @@ def rows(case, bench):
         waiting = wait / timing.seconds
         losses = f"loss {loss:.3f} and {other_loss:.3f}" if case is HSCHG and not theirs.is_scaled else ""
         yield Row(label, "Python", timing, peer.name, theirs, losses, waiting_share=waiting)
-        stages.append((label, folder, peer.as_script(theirs)))
-    for label, folder, script in bench.for_commands(stages):
+        stages.append((label, folder, size))
+    for label, folder, size in bench.for_commands(stages):
+        # A script is not warmed up: it makes its optimiser and its kernels as the stage does.
+        with Peer(case.peer, _load, case.peer_loop, folder, case.name) as peer:
+            script = peer.as_script(peer(size.arguments[0]))
         bench.forget()
         yield Row(label, "stage", workspace.stage(folder, "train", case.name, 0), case.peer, script)

@@ -41,7 +41,7 @@ def train(plan, after_epoch=lambda: None):
     save_model(
         run.model_folder, model, run.seed, inputs.provenance(model.settings), InferenceSettings(9, 30, {}, {})
     )
-    checkpoint_path(plan, run).unlink()
+    checkpoint_path(plan, run).unlink(missing_ok=True)
     return contents(run.model_folder), records
 
 
@@ -49,6 +49,7 @@ def test_training_repeats_bit_for_bit_wherever_features_lie_and_after_a_kill(pla
     def kill():
         raise Killed
 
+    monkeypatch.setattr("momentgraph.training.checkpoint.SAVING_SHARE", float("inf"))
     expected = train(plan)
     assert train(plan) == expected
     with pytest.raises(Killed):

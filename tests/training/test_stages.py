@@ -48,6 +48,7 @@ def test_one_evaluation_gives_seen_unseen_and_total_by_split_at_any_batch_size(i
 def test_pruning_the_cache_during_a_save_costs_nothing(in_workspace, monkeypatch):
     plan, save = simulated_plan("fine-tuned"), checkpoint.torch.save
     expected = train_stage(plan)
+    monkeypatch.setattr(checkpoint, "SAVING_SHARE", float("inf"))
     monkeypatch.setattr(
         checkpoint.torch, "save", lambda *both: remove(cache_folder() / "training") or save(*both)
     )

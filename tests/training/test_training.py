@@ -86,7 +86,10 @@ class Killed(Exception):
 
 @pytest.mark.parametrize("damaged", [False, True])
 @pytest.mark.parametrize("settings", [HSCHG, HschgPlusSettings(epochs=3, steps_per_epoch=3)])
-def test_a_killed_run_goes_on_and_ends_with_the_same_weights_and_curves(tmp_path, settings, damaged):
+def test_a_killed_run_goes_on_and_ends_with_the_same_weights_and_curves(
+    tmp_path, monkeypatch, settings, damaged
+):
+    monkeypatch.setattr("momentgraph.training.checkpoint.SAVING_SHARE", float("inf"))
     examples, checkpoint, validations = clips([6] * 40), tmp_path / "run.pt", []
 
     def validate(model):

@@ -12,6 +12,7 @@ from momentgraph.utils.files import read_entry, write_entry
 from momentgraph.utils.progress import console
 
 SAVING_SHARE = 0.03  # of a run's time, at most
+SAVING_PACE = 5e7  # bytes of weights a second, with all else that is saved; assumed until a save is timed
 
 
 class TrainingState(TypedDict):
@@ -24,7 +25,8 @@ class Checkpoint:
 
     def __init__(self, path: Path | None, model: nn.Module, optimiser: torch.optim.Optimizer) -> None:
         self.path, self.model, self.optimiser = path, model, optimiser
-        self._due = 0.0
+        seconds = sum(parameter.nbytes for parameter in model.parameters()) / SAVING_PACE
+        self._due = time.monotonic() + seconds / SAVING_SHARE
 
     def restore(self) -> TrainingState | None:
         if not (self.path and (state := load_state(self.path))):

@@ -43,7 +43,6 @@ def train(
         fit(model, loader, validate, seed, log, checkpoint)
     else:
         log({"validation": validate()})
-    torch.manual_seed(seed)  # a resumed run may have had no epoch left to seed it
     model.conclude(loader.over(list(task.examples(VALIDATION).values())))
     return model
 
@@ -79,12 +78,17 @@ def fit(
         with torch.no_grad(), _precision(model):
             record |= model.eval().diagnostics(loader.collate(diagnosed))
             record["validation"] = validate()
-        if all(record["validation"] > earlier["validation"] for earlier in records):
-            state["best_weights"] = {key: value.clone() for key, value in model.state_dict().items()}
+        is_best = all(record["validation"] > earlier["validation"] for earlier in records)
         records.append(record)
-        saved.save_if_due(state)
+        if len(records) < settings.epochs:
+            if is_best:
+                state["best_weights"].clear()  # first, so that memory never holds two copies
+                state["best_weights"] = {key: value.clone() for key, value in model.state_dict().items()}
+            saved.save_if_due(state)
+        elif not is_best:
+            model.load_state_dict(state["best_weights"])
         log(record)
-    model.load_state_dict(state["best_weights"])
+    optimiser.zero_grad()
 
 
 def make_optimiser(model: Model) -> torch.optim.Optimizer:
