@@ -12,7 +12,7 @@ from support import cheap_plugin
 from support.media import noise_clip
 from support.workspace import write_params
 
-SECONDS, ORIGINALS = 4, 24
+SECONDS, ORIGINALS = 4, 27  # a multiple of len(SPLITS), so that the copies of one clip share a split
 CLASSES = ("dog", "bell", "rain", "engine")
 SPLITS = ("train",) * 6 + ("val", "test", "test")
 

@@ -4,6 +4,7 @@ import random
 from dataclasses import replace
 from itertools import chain, combinations
 
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -74,6 +75,14 @@ def test_given_splits_are_refused_if_they_leak_and_else_kept(videos, data):
         assert not has_leak(dataset, members)
     except InputError as error:
         assert "both sides" in str(error) and has_leak(dataset, members)
+
+
+def test_a_large_leaking_group_is_named_by_a_few_videos_of_each_side():
+    dataset = dataset_of([(None, "a", None, 1)] * 1000, "events", ["train"] * 999 + ["test"])
+    with pytest.raises(
+        InputError, match=r"\n  v0 in train( and v\d+ in train){4} and v999 in test and 994 more$"
+    ):
+        assign_splits(dataset, SplitSettings())
 
 
 def parse_of(sentence):

@@ -22,6 +22,8 @@ from momentgraph.utils.errors import InputError, bullet_list
 Members = dict[str, list[Query | Clip]]
 Strata = Mapping[Query | Clip, Iterable[Hashable]]
 
+NAMED_IN_SPLIT = 5  # of a leaking group's videos
+
 
 def assign_splits(
     dataset: Dataset, settings: SplitSettings, parses: Mapping[str, Parse] | None = None
@@ -65,12 +67,22 @@ def _given(dataset: Dataset) -> Members:
 
 def _refuse_leaks(dataset: Dataset, members: Members) -> None:
     names = unit_names(dataset)
-    sides, places = defaultdict(set), defaultdict(set)
+    places: defaultdict[str, defaultdict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for split, items in members.items():
         for item in items:
-            sides[names[item.video]].add(split if split in (TRAIN, VALIDATION) else "test")
-            places[names[item.video]].add(f"{item.video} in {split}")
-    if leaks := sorted(" and ".join(sorted(places[group])) for group in sides if len(sides[group]) > 1):
+            places[names[item.video]][split].add(item.video)
+
+    def leak(videos: dict[str, set[str]]) -> str:
+        named = (
+            f"{video} in {split}" for split in videos for video in sorted(videos[split])[:NAMED_IN_SPLIT]
+        )
+        others = sum(max(0, len(own) - NAMED_IN_SPLIT) for own in videos.values())
+        return " and ".join([*sorted(named), *[f"{others:,} more"] * bool(others)])
+
+    def sides(splits: Iterable[str]) -> set[str]:
+        return {split if split in (TRAIN, VALIDATION) else "test" for split in splits}
+
+    if leaks := sorted(leak(videos) for videos in places.values() if len(sides(videos)) > 1):
         heading = "the same video, content or group lies on both sides of the split; move each to one side:"
         raise InputError(bullet_list(heading, leaks))
 
