@@ -46,6 +46,8 @@ SETTINGS = {
     "visa": SHORT_VISA,
     "visa-assl": SHORT_VISA,
     "vslnet": SHORT | {"segment_seconds": ROW_SECONDS, "epochs": 4},
+    "qd-detr": SHORT | {"segment_seconds": ROW_SECONDS, "epochs": 4, "learning_rate": 1e-3},
+    "visa-plus": {"epochs": 2, "members": 1},
 }
 NO_OBJECTS = {"something", "somewhere", "of", "from", "to", "up", "standing", "sitting"}
 
