@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 JOBS = ("training", "extraction")
 SETTINGS = {"ours": {}, "OpenMP's own": {"GOMP_SPINCOUNT": "300000", "OPENBLAS_THREAD_TIMEOUT": "28"}}
@@ -48,21 +48,29 @@ def timed(work):
     return time.perf_counter() - started[0], time.process_time() - started[1]
 
 
-def measure(job):
+def measure(job, is_crowded):
+    """Seconds by the clock and of CPU. A job that starts alone also meets other processes later."""
     work = prepared(job)
-    clock, idle = min(timed(work) for _ in range(4))
-    with busy_cores():
-        _, busy = timed(work)
-    print(f"{clock:.2f} | {idle:.2f} | {busy:.2f} | {busy / idle:.2f} |")
+    figures = min(timed(work) for _ in range(1 if is_crowded else 4))
+    with nullcontext() if is_crowded else busy_cores():
+        print(*figures, timed(work)[1])
+
+
+def in_new_process(job, settings, *flags):
+    command = [sys.executable, "-m", __spec__.name, job, *flags]
+    return map(float, subprocess.check_output(command, env=os.environ | settings).split())
 
 
 def main():
-    print("| Job | Threads | Idle, s | Idle, CPU s | Busy, CPU s | Ratio |\n|---|---|--:|--:|--:|--:|")
+    print("| Job | Threads | Idle, s | Idle, CPU s | Started among others | Others start later |")
+    print("|---|---|--:|--:|--:|--:|")
     for job in JOBS:
         for name, settings in SETTINGS.items():
-            print(f"| {job} | {name} |", end=" ", flush=True)
-            subprocess.run([sys.executable, "-m", __spec__.name, job], env=os.environ | settings, check=True)
+            clock, idle, later = in_new_process(job, settings)
+            with busy_cores():
+                *_, among = in_new_process(job, settings, "crowded")
+            print(f"| {job} | {name} | {clock:.2f} | {idle:.2f} | {among / idle:.2f} | {later / idle:.2f} |")
 
 
 if __name__ == "__main__":
-    measure(sys.argv[1]) if sys.argv[1:] else main()
+    measure(sys.argv[1], "crowded" in sys.argv) if sys.argv[1:] else main()

@@ -23,10 +23,7 @@ def run(plan: Plan, group: str) -> None:
             content = stamped(plan.name, stage, "streams", name, "identity", "weights")
             complete.append(_import(settings, role, manifest, folder, content))
         elif isinstance(settings, ModelSource) and plan.videos:
-            sources = {video.id: _source(plan.videos, video, role) for video in manifest}
-            was_prepared = _is_as_prepared(plan.videos, manifest)
-            is_complete = _encode(plan.name, settings, role, sources, folder)
-            complete.append(is_complete and was_prepared and _is_as_prepared(plan.videos, manifest))
+            complete.append(_encode(plan.name, settings, role, plan.videos, manifest, folder))
     if not complete:
         write_text(layout.FEATURES / plan.name / group / "about.txt", "No selected model reads this.\n")
     record_attempt(plan.name, stage, is_complete=all(complete))
@@ -42,23 +39,22 @@ def _import(
     return was_whole and content in (None, settings.weights_id())
 
 
-def _encode(dataset: str, settings: ModelSource, role: Role, sources: dict[str, Source], out: Path) -> bool:
+def _encode(
+    dataset: str, settings: ModelSource, role: Role, folder: Path, videos: list[Video], out: Path
+) -> bool:
     from momentgraph.extractors.base import load_extractor
     from momentgraph.features.extraction import Extraction
 
     if text := settings.text_encoder:  # a later stage needs it, so an absent tokenizer shows before the work
         load_extractor(text).tower("text")
+    sources = {video.id: _source(folder, video, role) for video in videos}
     with open_pool() as pool:
         outcome = Extraction(settings, role, pool).write(sources, out)
     if not outcome.encoded + outcome.reused:
         raise InputError(f"no video of {dataset} could be encoded; see above and {layout.problems(dataset)}")
-    return not outcome.unreachable
-
-
-def _is_as_prepared(folder: Path, videos: list[Video]) -> bool:
-    """Whether no file differs from what `prepare` saw, as a placeholder or a half-made copy would."""
-    whole_files = (video for video in videos if not video.sound_file)
-    return all(Source(folder / str(video.file)).content() == video.sha256 for video in whole_files)
+    # A placeholder or a half-made copy differs from what `prepare` saw.
+    prepared = {v.id: sources[v.id].content_for(str(v.sha256)) for v in videos if not v.sound_file}
+    return not outcome.unreachable and prepared.items() <= outcome.contents.items()
 
 
 def _source(folder: Path, video: Video, role: Role) -> Source:

@@ -80,3 +80,15 @@ def test_threads_keep_to_the_jobs_allowance(tmp_path, monkeypatch, files, slurm,
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     threads.share_the_cpu()
     assert (os.environ.get("OMP_NUM_THREADS"), os.environ["GOMP_SPINCOUNT"]) == (expected, "7")
+
+
+@pytest.mark.parametrize(("running", "spins"), [(8, "3000"), (9, "300")])
+def test_threads_hardly_spin_where_others_want_every_cpu(tmp_path, monkeypatch, running, spins):
+    (load := tmp_path / "loadavg").write_text(
+        f"30.00 30.00 30.00 {running}/900 4711\n"
+    )  # it counts the reader
+    monkeypatch.setattr(threads, "LOAD", load)
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(os, "cpu_count", lambda: 8)
+    threads.share_the_cpu()
+    assert os.environ["GOMP_SPINCOUNT"] == spins

@@ -149,9 +149,9 @@ def _contradictions(row: TableRow) -> Iterator[str]:
     """Yield what other cells say against reading the times as seconds."""
     if OTHER_UNIT.fullmatch(unit := row.cells.get("unit", "")):
         yield f"the unit is {unit}; convert the times to seconds"
-    for name in ("start", "end"):
+    for name, other in (("start", "startseconds"), ("end", "endseconds")):
         with suppress(KeyError, ValueError):
-            if abs(row.seconds(name) - row.seconds(other := f"{name}seconds")) >= 1:
+            if other in row.cells and abs(row.seconds(name) - row.seconds(other)) >= 1:
                 yield f"{name} is {row.cells[name]}, but in seconds {row.cells[other]}; keep one column"
 
 

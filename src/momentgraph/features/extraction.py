@@ -31,6 +31,9 @@ class ExtractionReport:
     reused: int = 0
     failed: dict[str, str] = field(default_factory=dict)
     unreachable: list[str] = field(default_factory=list)  # the failed videos that another attempt may read
+    contents: dict[str, str] = field(
+        default_factory=dict, repr=False
+    )  # each video's checksum, as it was read
     waiting_share: float = 0.0  # of the time in which this process's encoder had no decoded rows
 
 
@@ -57,6 +60,7 @@ class Extraction:
         """Each readable video's stream, in id order. The others are listed in `report`."""
         report, started, self.local.waited_seconds = report or ExtractionReport(), time.perf_counter(), 0.0
         contents = {video: videos[video].content() for video in sorted(videos)}
+        report.contents.update(contents)
         absent = {content: videos[video] for video, content in contents.items() if content not in self.cache}
         held: dict[str, Stream | MediaError] = {}
         with closing(self._encode(absent.copy(), report)) as arrivals:
@@ -102,10 +106,9 @@ class Extraction:
         kept: Mapping[str, Stream] = earlier or {}
         new = {video: source for video, source in videos.items() if video not in kept}
         report = ExtractionReport(reused=len(videos) - len(new))
-        contents = {video: source.content() for video, source in sorted(new.items())}
-        failed = ChainMap(report.failed)  # it grows as the streams are read
+        failed, contents = ChainMap(report.failed), ChainMap(report.contents)  # they grow as streams are read
         if earlier:
-            contents |= earlier.index.origin.contents
+            contents.maps.insert(0, earlier.index.origin.contents)
             failed.maps.append(
                 {video: why for video, why in earlier.index.failed.items() if video not in new}
             )

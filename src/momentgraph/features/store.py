@@ -29,7 +29,7 @@ CHUNK_BYTES = 2**16  # HDF5's unit of growth
 class Origin:
     """What a store was made from, as far as it is known."""
 
-    contents: dict[str, str] = field(default_factory=dict)  # each video's checksum
+    contents: Mapping[str, str] = field(default_factory=dict)  # each video's checksum
     plugin_code: dict[str, str] = field(default_factory=dict)
 
 

@@ -21,12 +21,12 @@ class Source:
         if not os.access(self.path, os.R_OK):
             # No cache holds this key, so the decoder gets to report the file, and the run goes on.
             return digest(["unreadable", os.fsencode(self.path).hex()])
-        sha256 = content_sha256(self.path)
-        return (
-            digest([sha256, self.fixed_seconds, self.is_mute])
-            if self.fixed_seconds or self.is_mute
-            else sha256
-        )
+        return self.content_for(content_sha256(self.path))
+
+    def content_for(self, sha256: str) -> str:
+        """What `content` gives while the file has this hash."""
+        is_altered = self.fixed_seconds or self.is_mute
+        return digest([sha256, self.fixed_seconds, self.is_mute]) if is_altered else sha256
 
 
 def frame_files(folder: Path) -> list[Path]:

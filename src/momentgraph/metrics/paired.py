@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-RESAMPLES = 2000
+RESAMPLES, AT_ONCE = 2000, 100
 
 
 class Outcome(NamedTuple):
@@ -32,10 +32,17 @@ def paired_difference(ours: ArrayLike, theirs: ArrayLike, videos: Sequence[str])
     random = np.random.default_rng(0)
     names, members = np.unique(videos, return_inverse=True)
     sums = [np.array([np.bincount(members, row) for row in np.atleast_2d(m)]) for m in (ours, theirs)]
-    sizes, draws = np.bincount(members), np.empty(RESAMPLES)
-    for draw in range(RESAMPLES):
-        counts = np.bincount(random.integers(len(names), size=len(names)), minlength=len(names))
-        first, second = (random.choice(by_video @ counts, len(by_video)).mean() for by_video in sums)
-        draws[draw] = (first - second) / (sizes @ counts)
+    counts = [len(names), *map(len, sums)]  # of videos, our seeds and theirs
+    sizes, draws = np.bincount(members), []
+    for _ in range(RESAMPLES // AT_ONCE):
+        picks = random.integers(np.repeat(counts, counts), size=(AT_ONCE, sum(counts)))
+        drawn, *seeds = np.split(picks, np.cumsum(counts[:-1]), axis=1)
+        cells = drawn + len(names) * np.arange(AT_ONCE)[:, None]
+        weights = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+        first, second = (
+            np.take_along_axis(weights @ by_video.T, own, axis=1).mean(axis=1)
+            for by_video, own in zip(sums, seeds, strict=True)
+        )
+        draws.append((first - second) / (weights @ sizes))
     mean = (sums[0].sum(axis=1).mean() - sums[1].sum(axis=1).mean()) / len(members)
     return Difference(float(mean), *np.percentile(draws, [2.5, 97.5]).tolist())

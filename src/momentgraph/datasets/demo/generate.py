@@ -1,7 +1,9 @@
 """The two generated data sets: a folder of videos and a CSV for each."""
 
 import csv
+import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from pathlib import Path
 from typing import TypeVar
@@ -13,35 +15,37 @@ from momentgraph.datasets.demo.world import FAMILIAR, HELD_OUT, MOTIONS, THINGS,
 from momentgraph.datasets.settings import DemoSettings
 from momentgraph.datasets.table import ABSENT
 from momentgraph.utils.progress import track
+from momentgraph.utils.threads import cpu_allowance
 
 Choice = TypeVar("Choice")
 
 CLIP_SECONDS = 10
 EMPTY_CLIPS = 0.2
 POOL_AGREEMENT = 0.85
+MOST_THREADS = 8  # drawing holds the interpreter's lock, so more would only wait
 
 
 def generate_events(folder: Path, settings: DemoSettings) -> None:
     """Generate clips of one class each. As in OV-AVEBench, validation and test also hold unseen classes."""
     rows: list[Sequence[object]] = []
     splits = _split_names(settings.videos, {"train": 0.65, "val": 0.15, "test": 0.2})
-    for number, split in enumerate(track(splits, "events demo")):
+    videos = []
+    for number, split in enumerate(splits):
         random = np.random.default_rng([settings.seed, 0, number])
         classes = HELD_OUT if split != "train" and number % 3 else FAMILIAR
         thing = classes[(number - number // 3 if classes is HELD_OUT else number) % len(classes)]
         scenes = _event_scenes(thing, FAMILIAR if split == "train" else THINGS, random)
         name = f"clip_{number:04d}.mp4"
-        write_video(folder / "videos" / name, scenes, random, sound=True)
+        videos.append((folder / "videos" / name, scenes, random))
         spans = [span for span, scene in _timed(scenes) if scene.seen == scene.heard == thing]
         rows += [(name, *span, str(thing), split) for span in spans] or [
             (name, ABSENT, ABSENT, str(thing), split)
         ]
     _write_table(folder, "label", rows)
-    for number in track(range(max(6, settings.videos // 5)), "unlabelled pool"):
+    for number in range(max(6, settings.videos // 5)):
         random = np.random.default_rng([settings.seed, 1, number])
-        write_video(
-            folder / "pool" / f"pool_{number:04d}.mp4", _pool_scenes(number, random), random, sound=True
-        )
+        videos.append((folder / "pool" / f"pool_{number:04d}.mp4", _pool_scenes(number, random), random))
+    _write_videos(videos, "events demo", sound=True)
 
 
 def _event_scenes(thing: Thing, cast: list[Thing], random: Generator) -> list[Scene]:
@@ -74,11 +78,12 @@ def generate_grounding(folder: Path, settings: DemoSettings) -> None:
     """Generate silent videos with a sentence for each shape. Held-out pairs occur in test videos only."""
     rows: list[Sequence[object]] = []
     splits = _split_names(settings.videos, {"train": 0.75, "val": 0.08, "test": 0.17})
-    for number, split in enumerate(track(splits, "grounding demo")):
+    videos = []
+    for number, split in enumerate(splits):
         random = np.random.default_rng([settings.seed, 2, number])
         scenes = _grounding_scenes(HELD_OUT if split == "test" else [], random)
         name = f"video_{number:04d}.mp4"
-        write_video(folder / "videos" / name, scenes, random, sound=False)
+        videos.append((folder / "videos" / name, scenes, random))
         for span, scene in _timed(scenes):
             if scene.seen:
                 test = "novel_composition" if scene.seen in HELD_OUT else "test_trivial"
@@ -86,6 +91,7 @@ def generate_grounding(folder: Path, settings: DemoSettings) -> None:
                     (name, *span, f"the {scene.seen} {scene.motion}", test if split == "test" else split)
                 )
     _write_table(folder, "sentence", rows)
+    _write_videos(videos, "grounding demo", sound=False)
 
 
 def _grounding_scenes(novel: list[Thing], random: Generator) -> list[Scene]:
@@ -124,6 +130,13 @@ def _pick(options: Sequence[Choice], random: Generator) -> Choice:
 def _timed(scenes: list[Scene]) -> list[tuple[tuple[int, int], Scene]]:
     ends = accumulate(scene.seconds for scene in scenes)
     return [((end - scene.seconds, end), scene) for end, scene in zip(ends, scenes, strict=True)]
+
+
+def _write_videos(videos: Sequence[tuple[Path, list[Scene], Generator]], title: str, *, sound: bool) -> None:
+    """Write several at a time. Each has its own generator, so the order changes no byte."""
+    with ThreadPoolExecutor(math.ceil(min(cpu_allowance(), MOST_THREADS))) as threads:
+        for written in track([threads.submit(write_video, *video, sound=sound) for video in videos], title):
+            written.result()
 
 
 def _write_table(folder: Path, text_column: str, rows: list[Sequence[object]]) -> None:

@@ -113,6 +113,8 @@ def segment_targets(
         targets[:, column] = shares > 0.5 - ROUNDING
         wins = shares > best_share + ROUNDING
         best[wins], best_share[wins] = column, shares[wins]
+    if len(by_class) == 1:
+        return targets
     overlaps = total > _covered_shares(merged_spans([event.span for event in events]), times) + ROUNDING
     targets &= overlaps[:, None] | (best[:, None] == np.arange(len(classes)))
     return targets
@@ -120,8 +122,9 @@ def segment_targets(
 
 def _covered_shares(spans: NDArray[np.float64], times: NDArray[np.float64]) -> NDArray[np.float64]:
     """The share of each segment that disjoint, ordered spans cover, from the seconds covered so far."""
-    so_far = np.append(0, np.diff(spans).cumsum()).repeat(2)[1:-1]
-    return (np.diff(np.interp(times, spans.ravel(), so_far)) / np.diff(times))[:, 0]
+    so_far = np.append(0, (spans[:, 1] - spans[:, 0]).cumsum()).repeat(2)[1:-1]
+    covered = np.interp(times, spans.ravel(), so_far)
+    return (covered[:, 1] - covered[:, 0]) / (times[:, 1] - times[:, 0])
 
 
 def _middles_of_brief(spans: NDArray[np.float64], times: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -129,7 +132,7 @@ def _middles_of_brief(spans: NDArray[np.float64], times: NDArray[np.float64]) ->
     middles = np.searchsorted(times[:, 0], spans.mean(axis=1), side="right") - 1
     near = times[np.minimum([middles, middles + 1], len(times) - 1)]  # the next may be a short last one
     covered = np.minimum(near[..., 1], spans[:, 1]) - np.maximum(near[..., 0], spans[:, 0])
-    return middles[(covered / np.diff(near)[..., 0] < 0.5).all(axis=0)]
+    return middles[(covered / (near[..., 1] - near[..., 0]) < 0.5).all(axis=0)]
 
 
 def merged_spans(spans: Iterable[Span]) -> NDArray[np.float64]:
