@@ -16,7 +16,7 @@ from benchmarks.speed.bench import machine
 from benchmarks.speed.generated import write_grounding
 from benchmarks.speed.sides import GB_PER_RSS_UNIT, elsewhere
 from momentgraph.models.base import build_model
-from momentgraph.pipeline.inputs import open_inputs
+from momentgraph.pipeline.inputs import Inputs
 from momentgraph.tasks.loading import FeatureCache
 from momentgraph.training.loop import fit
 from momentgraph.utils.devices import pick_device
@@ -30,7 +30,7 @@ def measure(folder, name, steps):
     """Nothing grows with the steps but the cache of segmented videos, so that is filled first."""
     elsewhere(write_grounding, folder, QUERIES, SECONDS, VIDEOS, name, BATCH)
     plan = workspace.enter(folder)
-    task = open_inputs(plan, name).task
+    task = Inputs(plan).task
     model = build_model(plan.model(name), task.widths).to(pick_device())
     loader = model.loader(task.training_examples())
     loader.cache = FeatureCache.for_training(loader.device)

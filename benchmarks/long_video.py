@@ -76,7 +76,7 @@ def edges(model, video, truth):
         answers = []
         for sentence, spans in truth.items():
             footage, windows = cut(trimmed := round(np.mean(spans[0]) - before) % hop)
-            query = locator._builder([sentence], is_long=True)(footage, sentence)
+            query = locator._builder([sentence], [footage], locator.read.vocabularies)(footage, sentence)
             answers.append(
                 search(locator.model, query, windows, locator._vague, 5)[0] + np.array([trimmed, trimmed, 0])
             )
