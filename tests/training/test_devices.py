@@ -22,7 +22,8 @@ from tests.training.simulated_workspace import SMALL, simulated_plan, train_stag
 
 # From the documentation of torch.use_deterministic_algorithms; older releases also refuse cumsum.
 REFUSED = re.compile(
-    r"pool|upsample|reflection_pad|nll_loss|ctc|embedding_bag|\bput|histc|bincount|median|grid_s|scatter_red|cumsum"
+    r"pool|upsample|reflection_pad|nll_loss|ctc|embedding_bag(?!_forward_only)|\bput|histc|bincount|median"
+    r"|grid_s|scatter_red|cumsum"
 )
 WAITING = re.compile("_local_scalar_dense|nonzero|_linalg_check_errors")
 

@@ -108,7 +108,7 @@ class Extraction:
         report = ExtractionReport(reused=len(videos) - len(new))
         failed, contents = ChainMap(report.failed), ChainMap(report.contents)  # they grow as streams are read
         if earlier:
-            contents.maps.insert(0, earlier.index.origin.contents)
+            contents.maps.insert(0, dict(earlier.index.origin.contents))
             failed.maps.append(
                 {video: why for video, why in earlier.index.failed.items() if video not in new}
             )

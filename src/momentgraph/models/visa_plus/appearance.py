@@ -70,7 +70,7 @@ class Appearance(nn.Module):
         self.stream_axes.fit([[own.streams[name][own.mask] for name in self.streams] for own in sample])
         self.text_axes.fit([self._texts(batch) for batch in training.reading("words", "sentence")])
         scatter, rows = torch.zeros_like(self.whitening), []
-        for batch in training.reading("words", "sentence", *self.streams):
+        for batch in training:
             (frames, sentences), mask = self.reduce(batch), batch.mask
             varying = frames - masked_mean(frames, mask)[:, None]
             scatter += varying[mask].T @ varying[mask]
