@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from momentgraph.models.baselines.settings import FineTunedSettings
 from momentgraph.models.common.decoding import JointDecoder
-from momentgraph.models.common.dropout import Dropout
 from momentgraph.models.common.footage import TUNING_CLIPS
 from momentgraph.models.events import EventModel, best_class, decided
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
@@ -28,7 +27,7 @@ class TemporalLayer(nn.Module):
         self.merge = nn.Linear(ATTENTION_WIDTH, width)
         self.attention_norm = nn.LayerNorm(width)
         self.feed = nn.Sequential(
-            nn.Linear(width, FEED_WIDTH), nn.ReLU(), Dropout(0.1), nn.Linear(FEED_WIDTH, width)
+            nn.Linear(width, FEED_WIDTH), nn.ReLU(), nn.Dropout(0.1), nn.Linear(FEED_WIDTH, width)
         )
         self.feed_norm = nn.LayerNorm(width)
 
