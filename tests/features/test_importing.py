@@ -103,6 +103,19 @@ def test_features_that_have_seen_the_test_videos_are_known(trained_on, flagged):
 
 
 @pytest.mark.parametrize(
+    ("source", "corpus", "flagged"),
+    [
+        ("WIT", "with-text", False),
+        ("Avenue", "AVE", False),
+        ("AVE", "ave_small", True),
+        ("UCF101", "ucf", True),
+    ],
+)
+def test_an_acronym_is_not_taken_for_the_start_of_a_word(source, corpus, flagged):
+    assert ImportedSettings(path="a", trained_on=[source]).has_seen((corpus,)) == flagged
+
+
+@pytest.mark.parametrize(
     ("stored", "video"),
     [
         ("Abuse/x.mp4", "x"),

@@ -3,6 +3,7 @@
 import ast
 import re
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar, Literal, get_args
 
@@ -235,12 +236,14 @@ class ImportedSettings(ExtractorSettings):
         return [f"The imported features' model was trained on {', '.join(self.trained_on)}.{leak}"]
 
     def has_seen(self, corpora: tuple[str, ...]) -> bool:
-        learnt, tested = (
-            [re.sub(r"[\W_]", "", n).lower() for n in names] for names in (self.trained_on, corpora)
-        )
-        return any(
-            source.startswith(corpus) or corpus.startswith(source) for source in learnt for corpus in tested
-        )
+        pairs = ((source, corpus) for source in self.trained_on for corpus in corpora)
+        return any(_begins_with(*pair) or _begins_with(*reversed(pair)) for pair in pairs)
+
+
+def _begins_with(name: str, start: str) -> bool:
+    """Whatever the case and separators. An acronym must end a word, or WIT would begin "with-text"."""
+    letters, words = re.sub(r"[\W_]", "", start).lower(), re.findall(r"[^\W\d_]+|\d+", name.lower())
+    return "".join(words).startswith(letters) and (len(letters) > 3 or letters in accumulate(words))
 
 
 class PluginSettings(LabelsByText):
