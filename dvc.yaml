@@ -12,7 +12,7 @@ stages:
     desc: Hash what DVC cannot see by itself.
     cmd: momentgraph stage stamp
     always_changed: true
-    meta: {edition: 2}  # tells momentgraph whether this file fits its release
+    meta: {edition: 3}  # tells momentgraph whether this file fits its release
     outs: [data/stamps]
 
   demo-events:
@@ -35,6 +35,7 @@ stages:
       outs:
         - data/prepared/${item}/annotations.json
         - data/prepared/${item}/videos.json
+        - data/prepared/${item}/texts.json
         - data/prepared/${item}/problems.txt
         - data/attempts/${item}/prepare.json
   prepare-grounding: {foreach: "${grounding.datasets}", do: *prepare}
@@ -92,7 +93,7 @@ stages:
       cmd: momentgraph stage embed ${item.dataset} ${item.role}
       deps:
         - data/stamps/${item.dataset}/embed-${item.role}.json
-        - data/prepared/${item.dataset}/annotations.json
+        - data/prepared/${item.dataset}/texts.json
       outs: ["data/text/${item.dataset}/${item.role}.safetensors"]
 
   embed-streams-events:
@@ -102,7 +103,7 @@ stages:
       cmd: momentgraph stage embed ${item} streams
       deps:
         - data/stamps/${item}/embed-streams.json
-        - data/prepared/${item}/annotations.json
+        - data/prepared/${item}/texts.json
       outs: ["data/text/${item}/streams"]
 
   train-events:

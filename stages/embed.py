@@ -1,6 +1,5 @@
 """Encode the class prompts or the sentences (also shuffled) in one role's space, or each further stream's."""
 
-from momentgraph.datasets.records import Dataset
 from momentgraph.extractors.settings import ModelSource
 from momentgraph.features.stream import TextTable
 from momentgraph.pipeline import layout
@@ -18,9 +17,8 @@ def run(plan: Plan, group: str) -> None:
 def _embed(plan: Plan, encoder: ModelSource) -> TextTable:
     from momentgraph.features.text import embed_texts
     from momentgraph.language.shuffling import with_shuffled
-    from momentgraph.tasks.events.examples import class_names, prompt_texts
+    from momentgraph.tasks.events.examples import prompt_texts
 
-    annotated = read_json(layout.annotations(plan.name), Dataset)
-    sentences = (query.sentence for query in annotated.queries)
-    texts = prompt_texts(class_names(annotated.clips)) if annotated.clips else with_shuffled(sentences)
+    expand = prompt_texts if plan.task == "events" else with_shuffled
+    texts = expand(read_json(layout.texts_to_embed(plan.name), list[str]))
     return TextTable(texts, embed_texts(texts, encoder))

@@ -30,6 +30,11 @@ def run(plan: Plan) -> None:
     write_json(layout.annotations(plan.name), prepared)
     # Extraction reads only this, so editing a sentence does not touch the features.
     write_json(layout.manifest(plan.name), [video for video in prepared.videos.values() if not video.problem])
+    # Likewise, new clips of known classes leave the text vectors alone.
+    texts = {label for clip in prepared.clips for label in clip.labels} | {
+        q.sentence for q in prepared.queries
+    }
+    write_json(layout.texts_to_embed(plan.name), sorted(texts))
     write_text(layout.problems(plan.name), "\n".join(prepared.problems or ["No problems."]) + "\n")
     is_complete = count_reachable(prepared) >= (stamped(plan.name, "prepare", "reachable") or 0)
     record_attempt(plan.name, "prepare", is_complete=is_complete)

@@ -244,7 +244,7 @@ def test_selecting_every_model_keeps_the_files_comments_and_other_settings(foota
 def test_the_edition_moves_with_the_stages():
     """If this fails, raise the edition in dvc.yaml and workspace.py, and record the new hash."""
     stages = yaml.safe_load((CHECKOUT / "dvc.yaml").read_text())["stages"]
-    assert (EDITION, stages["stamp"]["meta"]["edition"], digest(stages)[:8]) == (2, 2, "3ba4fdc1")
+    assert (EDITION, stages["stamp"]["meta"]["edition"], digest(stages)[:8]) == (3, 3, "650c1464")
 
 
 def test_the_wheel_makes_a_workspace_without_the_checkout(tmp_path):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 LONGEST_TIME = 64  # characters; hundreds of digits would be infinite as a float
 HOURS_AND_MINUTES = " (h:mm)"  # marks a workbook's cell that is formatted so
@@ -20,6 +21,7 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return {match[1] for cell in clear if (match := re.search(r"\d([.,])\d+\D*$", cell))}
 
 
+@lru_cache(maxsize=4096)  # a table's times repeat
 def read_seconds(cell: str, decimal_mark: str) -> float:
     """Read `12.5`, `12,5` or `1:02:03.5`. The file's `decimal_mark` settles what `1,234` means.
 

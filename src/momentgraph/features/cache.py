@@ -60,7 +60,7 @@ class Cache:
         write_entry(self._path(content), save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
 
     def _path(self, content: str) -> Path:
-        return self.folder / content[:2] / content
+        return self.folder.joinpath(content[:2], content)
 
 
 @dataclass(frozen=True)

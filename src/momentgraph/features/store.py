@@ -106,14 +106,14 @@ def _append(file: h5py.File, streams: list[Stream]) -> list[int]:
     return list(accumulate((len(stream.times) for stream in streams), initial=first))
 
 
-def _open_shard(path: Path) -> dict[str, h5py.Dataset]:
+def _open_shard(path: Path) -> dict[str, h5py.Dataset | NDArray]:
     datasets = dict(open_hdf5(path))
     is_data = all(isinstance(rows, h5py.Dataset) for rows in datasets.values())
     if not is_data or datasets.keys() - {"labels"} != {"times", "values"}:
         raise InputError(f"{path} is no shard of a feature store")
     for name, rows in datasets.items():
         check_dataset(rows, f"{path}: {name}")
-    return datasets
+    return datasets | {"times": datasets["times"][()]}  # they are few, and each read has a fixed cost
 
 
 class StreamStore(Mapping[str, Stream]):
@@ -122,7 +122,7 @@ class StreamStore(Mapping[str, Stream]):
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.index = read_versioned(folder / INDEX, Index, FORMAT_VERSION, "feature store")
-        self._shards: dict[int, dict[str, h5py.Dataset]] = {}
+        self._shards: dict[int, dict[str, h5py.Dataset | NDArray]] = {}
 
     def __getitem__(self, video: str) -> Stream:
         number, first, last = self.index.videos[video]
@@ -131,7 +131,7 @@ class StreamStore(Mapping[str, Stream]):
         arrays = {name: rows[first:last] for name, rows in self._shards[number].items()}
         if any(len(rows) != last - first for rows in arrays.values()):
             raise InputError(f"{self.folder / INDEX} names rows that its shard {number} does not have")
-        return Stream(**arrays)
+        return Stream(**arrays | {"times": arrays["times"].copy()})
 
     def __contains__(self, video: object) -> bool:
         return video in self.index.videos

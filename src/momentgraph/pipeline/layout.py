@@ -32,6 +32,10 @@ def annotations(dataset: str) -> Path:
     return PREPARED / dataset / "annotations.json"
 
 
+def texts_to_embed(dataset: str) -> Path:
+    return PREPARED / dataset / "texts.json"
+
+
 def manifest(dataset: str) -> Path:
     return PREPARED / dataset / "videos.json"
 

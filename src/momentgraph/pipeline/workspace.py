@@ -14,7 +14,7 @@ from momentgraph.utils.errors import InputError, bullet_list
 from momentgraph.utils.files import PARTIAL, remove
 
 PIPELINE = Path("dvc.yaml")
-EDITION = 2  # raised, here and in dvc.yaml, whenever a stage, a dependency or an output changes
+EDITION = 3  # raised, here and in dvc.yaml, whenever a stage, a dependency or an output changes
 # Under its real name, DVC would find the package's copy of dvc.yaml in a .venv.
 SHIPPED_AS = {"dvc.yaml": "pipeline.yaml", "params.yaml": "demo.yaml"}
 

@@ -23,7 +23,7 @@ from momentgraph.utils.files import read_json
 from momentgraph.utils.progress import track
 from momentgraph.web.charts import HEIGHT, WIDTH, training_charts
 from momentgraph.web.pages import render
-from momentgraph.web.thumbnails import thumbnail_strip
+from momentgraph.web.thumbnails import strip_cache, thumbnail_strip
 
 THUMBNAILED_VIDEOS = 400  # the worst ones; each adds about 12 kB to the page
 SPANS_SHOWN = 3
@@ -128,12 +128,13 @@ def _span(start: float, end: float, label: str) -> LabelledSpan:
 
 def _videos(folder: Path | None, annotated: Dataset, items: Sequence[Any]) -> Iterator[tuple[str, object]]:
     worst_first = sorted(items, key=lambda item: sum(score for score, _ in item["predictions"].values()))
+    cache = strip_cache()
     for rank, name in enumerate(track(dict.fromkeys(item["video"] for item in worst_first), "thumbnails")):
         video = annotated.videos[name]
         entry = {"file": video.file or name, "seconds": video.duration_seconds, "problem": video.problem}
         if folder and not video.problem:
             path = folder / str(video.file)
-            strip = thumbnail_strip(folder, video) if rank < THUMBNAILED_VIDEOS else None
+            strip = thumbnail_strip(folder, video, cache) if rank < THUMBNAILED_VIDEOS else None
             entry |= {"path": path.as_posix(), "url": _url(path), "strip": strip and _data_url("jpeg", strip)}
             entry |= {"bytes": path.stat().st_size if path.is_file() else None}  # to recognise a copy by
         yield name, entry

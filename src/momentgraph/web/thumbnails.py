@@ -25,9 +25,12 @@ def thumbnail(path: Path, seconds: float) -> bytes:
     return file.getvalue()
 
 
-def thumbnail_strip(folder: Path, video: Video) -> bytes | None:
+def strip_cache() -> Cache:
+    return Cache(digest(code_hashes(__name__)), "thumbnails")
+
+
+def thumbnail_strip(folder: Path, video: Video, cache: Cache) -> bytes | None:
     """Return a JPEG of evenly spaced frames side by side, or None if the video cannot be read."""
-    cache = Cache(digest(code_hashes(__name__)), "thumbnails")
     key = digest([video.sha256, video.duration_seconds])
     if entry := cache.get(key):
         return entry["jpeg"].tobytes()
