@@ -11,7 +11,7 @@ from momentgraph.models.base import PREDICTION_BATCH, Model
 from momentgraph.models.settings import EventSettings
 from momentgraph.tasks.events.batches import ClipBatch, ClipLoader
 from momentgraph.tasks.events.examples import ClipExample
-from momentgraph.tasks.loading import Loader
+from momentgraph.tasks.loading import FeatureCache, Loader
 from momentgraph.utils.errors import InputError
 
 
@@ -34,8 +34,11 @@ class EventModel(Model[ClipExample, ClipBatch]):
         return super().predict(examples, loader)
 
     def loader(self, examples: Sequence[ClipExample]) -> ClipLoader:
+        """It keeps no features, since no two clips share any. Training gives it a cache."""
         size = min(PREDICTION_BATCH, self.no_grad_batch)
-        return ClipLoader(examples, self.settings.inputs, self.anchor.device, size)
+        return ClipLoader(
+            examples, self.settings.inputs, self.anchor.device, size, FeatureCache(host_bytes=0)
+        )
 
     def unpad(self, answers: Tensor, batch: ClipBatch) -> list[NDArray]:
         shape = (*batch.mask.shape, len(batch.video_prompts))

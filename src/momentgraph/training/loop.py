@@ -33,7 +33,8 @@ def train(
     """Build a model and fit it to a task's training and validation splits."""
     model = build_model(settings, task.widths, seed).to(pick_device())
     loader = model.training_loader(task.training_examples())
-    loader.cache = FeatureCache.for_training(loader.device)
+    if isinstance(settings, TrainingSettings):
+        loader.cache = FeatureCache.for_training(loader.device)
 
     def validate() -> float:
         return task.validate(partial(model.predict, loader=loader))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -83,9 +83,11 @@ def prompt_texts(classes: Sequence[str]) -> list[str]:
     return [*classes, BACKGROUND_PROMPT, *map(VIDEO_PROMPT.format, classes)]
 
 
+@lru_cache(maxsize=256)  # most data sets cut their clips to one length
 def scored_segments(duration_seconds: float, step_seconds: float) -> NDArray[np.float64]:
     """The grid without a last row under half a step, so that a 10.02 s clip has ten segments."""
     times = time_grid(duration_seconds, step_seconds)
+    times.setflags(write=False)
     is_sliver = len(times) > 1 and times[-1, 1] - times[-1, 0] < step_seconds / 2
     return times[:-1] if is_sliver else times
 
@@ -105,11 +107,13 @@ def segment_targets(
     for event in events:
         by_class[event.label].append(event.span)
     total, best_share, best = np.zeros(len(times)), np.zeros(len(times)), np.zeros(len(times), int)
+    longest = (times[:, 1] - times[:, 0]).max()
     for label in sorted(by_class, key=lambda label: sorted(by_class[label])):
         spans, column = merged_spans(by_class[label]), classes.index(label)
         total += (shares := _covered_shares(spans, times))
-        middles = _middles_of_brief(spans, times)
-        shares[middles] = np.maximum(shares[middles], 0.5)
+        if (spans[:, 1] - spans[:, 0]).min() < 2 * longest:  # any other covers a whole segment
+            middles = _middles_of_brief(spans, times)
+            shares[middles] = np.maximum(shares[middles], 0.5)
         targets[:, column] = shares > 0.5 - ROUNDING
         wins = shares > best_share + ROUNDING
         best[wins], best_share[wins] = column, shares[wins]
