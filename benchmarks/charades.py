@@ -3,6 +3,7 @@
 python -m benchmarks.charades                                  every model, with three seeds
 python -m benchmarks.charades --models visa vslnet --seeds 0   a part; finished stages are not run again
 python -m benchmarks.charades --without-text                   as for I3D: no text side, and no labels
+python -m benchmarks.charades --full-size                      the papers' sizes and epochs, for a GPU
 """
 
 import argparse
@@ -27,13 +28,15 @@ from momentgraph.utils.files import cache_folder, read_json
 FOLDER = DATA / "charades_clip"
 TEXT_SIDE = "sentence-transformers/clip-ViT-B-32-multilingual-v1"
 MODELS = [*(kind.name for kind in BUILT_IN if kind.task == "grounding"), "similarity-8s"]
-SETTINGS = {
-    "similarity-8s": {"base": "similarity", "moment_seconds": 8},
-    # Fewer epochs than their defaults of 30, 100 and 200, which would add hours on a CPU.
-    "visa": {"epochs": 13},
-    "visa-assl": {"epochs": 13},
-    "vslnet": {"epochs": 50},
-    "qd-detr": {"epochs": 45},
+SETTINGS = {"similarity-8s": {"base": "similarity", "moment_seconds": 8}}
+# At their papers' sizes and epochs, these four take a CPU most of a day.
+NARROW = {"width": 64, "heads": 4, "schedule": "cosine", "mixed_precision": False}
+NARROW_VISA = NARROW | {"layers": 1, "clips_per_segment": 1, "epochs": 6, "learning_rate": 2e-3}
+SHORT_RUNS = {
+    "visa": NARROW_VISA,
+    "visa-assl": NARROW_VISA,
+    "vslnet": {"epochs": 15, "learning_rate": 3e-4},
+    "qd-detr": NARROW | {"epochs": 12, "learning_rate": 1e-3},
 }
 
 
@@ -99,6 +102,7 @@ def main():
     parser.add_argument("--models", nargs="+", help="the first is the one that the others are compared with")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--without-text", action="store_true")
+    parser.add_argument("--full-size", action="store_true")
     parser.add_argument("--settings", type=yaml.safe_load, default={}, help="params.yaml's `models`, as YAML")
     parser.add_argument("--workspace", type=Path, default=cache_folder() / "benchmarks" / "charades")
     options = parser.parse_args()
@@ -107,7 +111,8 @@ def main():
     dataset = "without-text" if options.without_text else "with-text"
     usable = [name for name in MODELS if not (name.startswith("similarity") and options.without_text)]
     models = options.models or list(dict.fromkeys(["constant", *usable]))
-    reproduce(options.workspace, parameters(dataset, models, options.seeds, options.settings))
+    entries = ({} if options.full_size else SHORT_RUNS) | options.settings
+    reproduce(options.workspace, parameters(dataset, models, options.seeds, entries))
     with chdir(options.workspace):
         results = {
             name: [read_json(layout.Run(dataset, name, seed).result, Result) for seed in options.seeds]

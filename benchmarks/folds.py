@@ -19,7 +19,7 @@ from momentgraph.training.loop import train
 
 DATA = Path(
     os.environ.get("MOMENTGRAPH_TEST_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data"
-)
+).absolute()
 FOLDS = 5
 TEST = "test"
 VALIDATION_ONE_IN = 8
