@@ -18,6 +18,7 @@ from momentgraph.extractors.catalogue import (
 )
 from momentgraph.extractors.common.encoder import Encoder
 from momentgraph.media.pictures import read_frames
+from momentgraph.utils.devices import fast_dtype
 from momentgraph.utils.errors import InputError
 from support.examples import raw_rows
 from support.hub_models import save_clap, save_siglip2, save_xclip
@@ -98,8 +99,8 @@ def test_detr_gives_each_class_its_best_detection(dog):
     assert "N/A" not in labeller.vocabulary
 
 
-def test_xclip_in_reduced_precision_stays_near_float32_on_real_frames(shared_data, monkeypatch):
-    monkeypatch.setattr("momentgraph.extractors.common.encoder.fast_dtype", lambda device: torch.bfloat16)
+@pytest.mark.skipif(fast_dtype(torch.device("cpu")) == torch.float32, reason="this CPU has no bfloat16")
+def test_xclip_in_reduced_precision_stays_near_float32_on_real_frames(shared_data):
     fast, exact = (Encoder(XClipSettings(precision=precision), "visual") for precision in ("auto", "float32"))
     clips = sorted((shared_data / "av_clips").glob("*.mp4"))[:4]
     rows = [

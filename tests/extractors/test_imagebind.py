@@ -15,6 +15,7 @@ from momentgraph.extractors.common.pixels import Standardise
 from momentgraph.extractors.imagebind import PIXEL_DEVIATION, PIXEL_MEAN, picture
 from momentgraph.features.runner import prepared_rows
 from momentgraph.media.source import Source
+from momentgraph.utils.devices import fast_dtype
 from momentgraph.utils.errors import InputError
 from support import imagebind_package as package
 from support.examples import raw_rows
@@ -48,7 +49,7 @@ def full_size(tmp_path_factory, shared_data):
 
 
 @needs_package
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("dtype", dict.fromkeys([torch.float32, fast_dtype(torch.device("cpu"))]), ids=str)
 @pytest.mark.parametrize("role", ["visual", "audio", "text"])
 def test_full_size_agreement_on_real_clips(full_size, role, dtype):
     checkpoint, clips, expected = full_size

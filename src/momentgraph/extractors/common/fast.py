@@ -11,8 +11,9 @@ from torch.nn.utils import fuse_conv_bn_weights
 from momentgraph.utils.devices import to_device
 
 
-def has_onednn(device: torch.device) -> bool:
-    return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx2_supported()
+def has_onednn(device: torch.device, dtype: torch.dtype = torch.float32) -> bool:
+    can_run = torch.cpu._is_avx2_supported if dtype == torch.float32 else torch.cpu._is_avx512_supported
+    return device.type == "cpu" and torch.backends.mkldnn.is_available() and can_run()
 
 
 def attention(query: Tensor, key: Tensor, value: Tensor, *, causal: bool) -> Tensor:
@@ -135,7 +136,7 @@ class FastNetwork:
 
     def __init__(self, network: nn.Module, device: torch.device, dtype: torch.dtype) -> None:
         self.device, self.dtype = device, dtype
-        is_packed = has_onednn(device) and not getattr(network, "needs_plain_layers", False)
+        is_packed = has_onednn(device, dtype) and not getattr(network, "needs_plain_layers", False)
         for parent in list(network.modules()):
             for name, layer in parent.named_children():
                 if is_packed and type(layer) in ONEDNN_ACTIVATIONS:
