@@ -14,7 +14,7 @@ from momentgraph.models.base import build_model
 from momentgraph.models.catalogue import MODELS
 from momentgraph.models.settings import TrainingSettings
 from momentgraph.pipeline.plan import find_model
-from momentgraph.utils.devices import pick_device
+from momentgraph.utils.devices import fast_dtype, pick_device
 from support.examples import WIDTHS, batch_of, clips, queries, raw_rows
 from support.simulated_device import simulated
 from tests.gpu.test_encoders import TOWERS, tiny
@@ -62,7 +62,9 @@ def run_towers(towers):
     """Each tower's lowest cosine with the CPU's vectors."""
 
     def encode(name, role, weights):
-        encoder = Encoder(EXTRACTORS[name](weights=weights), role)
+        # I3D has its full size, and takes minutes where bfloat16 is emulated.
+        is_slow = name == "i3d" and fast_dtype(torch.device("cpu")) == torch.float32
+        encoder = Encoder(EXTRACTORS[name](weights=weights, precision="float32" if is_slow else "auto"), role)
         encoder.batch_size = min(encoder.batch_size, 16 if role == "text" else 1)
         if role == "text":
             return encoder.encode_texts(["a dog", "two cats"])

@@ -140,5 +140,6 @@ def _write_videos(videos: Sequence[tuple[Path, list[Scene], Generator]], title: 
 
 
 def _write_table(folder: Path, text_column: str, rows: list[Sequence[object]]) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     with (folder / "annotations.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("video", "start", "end", text_column, "split"), *rows])
