@@ -19,7 +19,7 @@ import numpy as np
 import torch
 import yaml
 
-from benchmarks.charades import print_results
+from benchmarks.charades import NARROW_VISA, print_results
 from benchmarks.folds import DATA
 from momentgraph.datasets.prepare import prepare_dataset
 from momentgraph.features.stream import Stream, TextTable, best_labels
@@ -41,7 +41,7 @@ WIDTH, ROW_SECONDS = 256, 32 / 24
 FEATURE_NOISE = 3.0
 LABEL_NOISE = 0.5  # a detector's score is the share of the row that shows the label, plus this deviation
 SHORT = {"width": 64, "heads": 4, "epochs": 2, "batch_size": 32, "learning_rate": 2e-3, "schedule": "cosine"}
-SHORT_VISA = SHORT | {"layers": 1, "clips_per_segment": 1, "mixed_precision": False}
+SHORT_VISA = NARROW_VISA | {"epochs": 2}
 SETTINGS = {
     "visa": SHORT_VISA,
     "visa-assl": SHORT_VISA,

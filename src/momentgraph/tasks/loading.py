@@ -92,7 +92,7 @@ class FeatureCache:
         if not isinstance(rows, LazyRows):
             return torch.from_numpy(rows)
         if (video := self.kept.get(rows.read)) is None:
-            video = torch.from_numpy(np.array(rows.read()))  # a copy, as a view would keep more alive
+            video = torch.tensor(rows.read())
             if place := next((place for place, room in self.room.items() if video.nbytes <= room), None):
                 video = self.kept[rows.read] = to_device(video, device) if place == "device" else video
                 _add(self.room, place, -video.nbytes)
